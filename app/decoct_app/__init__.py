@@ -1,0 +1,1 @@
+"""The ways in: HTTP routes, web page, client and command line."""

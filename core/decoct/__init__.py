@@ -1,0 +1,45 @@
+"""Distil a large data set into a few hundred points that stand in for it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from decoct.errors import Cancelled, DecoctError, InputError
+
+if TYPE_CHECKING:
+    from decoct.data.limits import Limits
+    from decoct.estimator import Distiller
+    from decoct.options import Options
+    from decoct.pipeline import distill
+    from decoct.progress import Progress
+    from decoct.result import Result
+    from decoct.storage import load
+
+__all__ = [
+    "Cancelled",
+    "DecoctError",
+    "Distiller",
+    "InputError",
+    "Limits",
+    "Options",
+    "Progress",
+    "Result",
+    "distill",
+    "load",
+]
+
+# Loaded on first use, so that the API process, the client and `decoct --help` never import torch.
+_HOMES = {
+    "Distiller": "decoct.estimator",
+    "Limits": "decoct.data.limits",
+    "Options": "decoct.options",
+    "Progress": "decoct.progress",
+    "Result": "decoct.result",
+    "distill": "decoct.pipeline",
+    "load": "decoct.storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'decoct' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

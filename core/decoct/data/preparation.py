@@ -1,0 +1,50 @@
+"""Rows to numbers and back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from decoct.data.source import Raw
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Which prepared rows stand for valid raw rows. All values are float32, in prepared units."""
+
+    low: np.ndarray  # (width,)
+    high: np.ndarray  # (width,)
+    grids: dict[int, np.ndarray] = field(default_factory=dict)  # position -> its valid values, sorted, at most 1,024
+    one_hots: list[slice] = field(default_factory=list)  # spans that hold exactly one 1, and 0 elsewhere
+
+
+class Preparation(ABC):
+    """A fitted map between raw rows and float32 rows of `width` numbers."""
+
+    width: int
+    domain: Domain
+    notes: list[str]
+    is_table: bool = False  # whether `restore` gives a DataFrame
+    has_text: bool = False  # whether `texts` has anything to give
+    image_shape: tuple[int, int, int] | None = None  # (height, width, channels): prepared images are flat, in 0..1
+
+    @abstractmethod
+    def apply(self, raw: Raw) -> np.ndarray:
+        """Raw rows to a new float32 array (n, width). Raises `InputError` for rows that do not fit."""
+
+    @abstractmethod
+    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> Raw:
+        """Numbers (n, width) to valid raw rows in the input's own shape, units and range.
+
+        A table gets `labels` in its label columns. `nearest` holds a real row for each, from which a table takes
+        what the numbers do not say, such as one of the pooled rare categories.
+        """
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """All that `decoct.data.load_preparation` needs."""
+
+    def texts(self, raw: Raw) -> list[str]:
+        """The text column of `raw`. It is no part of `apply`'s numbers: the pipeline embeds it."""
+        raise NotImplementedError

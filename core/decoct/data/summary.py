@@ -1,0 +1,24 @@
+"""What was understood of a data set: an upload's answer, and all that a submission is checked against."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+
+class ColumnSummary(BaseModel):
+    name: str
+    kind: str
+    distinct: int | None = None
+    missing: int = 0
+
+
+class Summary(BaseModel):
+    kind: Literal["array", "images", "table"]
+    rows: int
+    shape: list[int]  # rows first
+    width: int  # numbers per prepared row; for a table an upper bound, since any column may become the label
+    labelled: bool = False  # whether the file brings labels without the `label` option
+    classes: int | None = None  # how many distinct values those labels have, unless they are fractional numbers
+    columns: list[ColumnSummary] = []
+    sample: list[list[Any]] = []
+    notes: list[str] = []

@@ -1,0 +1,17 @@
+"""The library's exceptions."""
+
+
+class DecoctError(Exception):
+    """Base of every error that decoct raises on purpose."""
+
+
+class InputError(DecoctError, ValueError):
+    """The data or an option cannot be used. The message names the cause and the remedy, and is safe to show."""
+
+
+class LimitError(InputError):
+    """The input is past a stated limit, or the job would not fit in memory."""
+
+
+class Cancelled(DecoctError):
+    """Raised by a progress callback to stop the job."""

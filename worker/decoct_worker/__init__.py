@@ -1,0 +1,1 @@
+"""The job lifecycle: records, storage and the worker that runs them."""

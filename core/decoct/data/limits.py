@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from decoct.errors import LimitError
+
 
 class Limits(BaseModel):
     """Upper bounds on a job's input."""
@@ -15,3 +17,11 @@ class Limits(BaseModel):
     pixels: PositiveInt = 64_000_000  # per image
     m: PositiveInt = 20_000
     p: PositiveInt = 4_096
+
+    def check(self, name: str, value: int, subject: str = "The data") -> None:
+        """Raises `LimitError` if `value` is past the limit called `name`."""
+        if value > (limit := getattr(self, name)):
+            unit = name.replace("upload_", "").replace("_", " ")
+            raise LimitError(
+                f"{subject} has {value:,} {unit}, and the limit is {limit:,}. Use less, or raise the {name} limit."
+            )

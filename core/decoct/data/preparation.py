@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from decoct.data.read_options import ReadOptions
 from decoct.data.source import Raw
 
 
@@ -28,6 +29,7 @@ class Preparation(ABC):
     is_table: bool = False  # whether `restore` gives a DataFrame
     has_text: bool = False  # whether `texts` has anything to give
     image_shape: tuple[int, int, int] | None = None  # (height, width, channels): prepared images are flat, in 0..1
+    read_options: ReadOptions = ReadOptions()  # how the training file was read
 
     @abstractmethod
     def apply(self, raw: Raw) -> np.ndarray:

@@ -1,11 +1,16 @@
 """Rows as the user gave them, read on demand."""
 
+import hashlib
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from decoct.data.labels import is_one_hot
+from decoct.data.read_options import ReadOptions
 from decoct.data.summary import Summary
+from decoct.errors import InputError
 
 Raw = Any
 """Rows in the user's own form: an array with rows first, or a DataFrame."""
@@ -20,6 +25,8 @@ class Source(ABC):
     labels_from_column: bool  # rather than from an array of their own, or from folder names
     size_bytes: int
     notes: list[str]
+    read_options: ReadOptions = ReadOptions()  # how a test file is to be read
+    kept: np.ndarray | None = None  # the input's rows that have a label, unless all do
 
     @abstractmethod
     def take(self, index: slice | np.ndarray) -> Raw:
@@ -31,4 +38,36 @@ class Source(ABC):
 
     def positions(self, index: np.ndarray) -> np.ndarray:
         """Where the rows at `index` stand in the input, counted from 0."""
-        return index
+        return index if self.kept is None else self.kept[index]
+
+    def whole_rows(self, index: np.ndarray) -> Raw:
+        """The rows at `index` in the form of a result's `decoded`."""
+        return self.take(index)
+
+    def _keep_labelled(self, labels: np.ndarray, present: np.ndarray, task: str) -> None:
+        """Takes `labels` for the rows marked `present`, and leaves out the rest."""
+        self.labels, self.rows = labels, len(labels)
+        if not self.rows:
+            raise InputError("No row has a label. Choose another label, or leave it out.")
+        if self.rows < len(present):
+            self.kept = np.flatnonzero(present)
+            self.notes.append(f"{len(present) - self.rows:,} rows without a label were left out.")
+        if task != "regression" and not self.labels_from_column and is_one_hot(labels):
+            self.labels = labels.argmax(axis=1)
+            self.notes.append("The labels are one-hot, so each was read as the position of its 1.")
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file at `path`, or all files under that folder."""
+    return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+
+
+def hash_files(path: Path) -> str:
+    """The SHA-256 of a file, or of a folder's names and files."""
+    digest = hashlib.sha256()
+    for each in files_of(path):
+        if each != path:
+            digest.update(bytes(each.relative_to(path)))
+        with each.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

@@ -4,12 +4,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+SAMPLE_ROWS = 5
+SAMPLE_COLUMNS = 200
+
 
 class ColumnSummary(BaseModel):
     name: str
     kind: str
     distinct: int | None = None
     missing: int = 0
+    width: int = 1  # numbers that it adds to a prepared row, at most
 
 
 class Summary(BaseModel):

@@ -1,0 +1,123 @@
+"""A data set of numbers alone: vectors or images, dense or sparse, in memory or mapped from a file."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from decoct.data.arrays import blocks, is_sparse, require_finite
+from decoct.data.choice import check_columns
+from decoct.data.labels import count_classes, read_labels, whole_if_possible
+from decoct.data.limits import Limits
+from decoct.data.source import Source, files_of, hash_files
+from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
+from decoct.errors import InputError
+
+if TYPE_CHECKING:
+    from decoct.options import Options
+
+MOST_CHANNELS = 4
+SMALLEST_SIDE = 4  # anything thinner, such as (steps, 3), is a series or a point cloud rather than a picture
+
+
+@dataclass
+class Matrix:
+    """What an array or a file of numbers holds."""
+
+    x: Any  # an array or a CSR matrix, rows first
+    y: Any = None
+    notes: list[str] = field(default_factory=list)
+    labels_from_column: bool = False
+
+    def summary(self, limits: Limits) -> Summary:
+        return summarise(self.x.shape, self.dense(slice(SAMPLE_ROWS)), self.y, self.notes, limits)
+
+    def dense(self, index: slice | np.ndarray) -> np.ndarray:
+        return self.x[index].toarray() if is_sparse(self.x) else self.x[index]
+
+
+def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | None:
+    """For one row's shape: (height, width, channels) and whether the channels come first. None unless an image."""
+    if len(shape) == 2 and min(shape) >= SMALLEST_SIDE:
+        return (shape[0], shape[1], 1), False
+    if len(shape) == 3 and shape[2] <= MOST_CHANNELS and min(shape[:2]) >= SMALLEST_SIDE:
+        return (shape[0], shape[1], shape[2]), False
+    if len(shape) == 3 and shape[0] <= MOST_CHANNELS and min(shape[1:]) >= SMALLEST_SIDE:
+        return (shape[1], shape[2], shape[0]), True
+    return None
+
+
+def check_shape(shape: tuple[int, ...], limits: Limits) -> None:
+    if not shape or min(shape) < 1:
+        raise InputError(f"The data is empty: its shape is {shape}. Give an array with one row for each example.")
+    limits.check("rows", shape[0])
+    if layout := image_layout(shape[1:]):
+        limits.check("pixels", math.prod(layout[0][:2]), "Each image")
+    limits.check("columns", math.prod(shape[1:]), "Each row")
+
+
+def summarise(shape: tuple[int, ...], head: np.ndarray, y: Any, notes: list[str], limits: Limits) -> Summary:
+    """The summary of an array of `shape` that starts with the rows `head`."""
+    check_shape(shape, limits)
+    images = image_layout(shape[1:]) is not None
+    sample = [] if images else [row.flat[:SAMPLE_COLUMNS].tolist() for row in np.atleast_2d(head.T).T]
+    return Summary(
+        kind="images" if images else "array",
+        rows=shape[0],
+        shape=list(shape),
+        width=math.prod(shape[1:]),
+        labelled=y is not None,
+        classes=None if y is None else count_classes(read_labels(y, shape[0], gaps=False)[0]),
+        sample=sample,
+        notes=notes,
+    )
+
+
+class ArraySource(Source):
+    """Gives rows with all of the input's columns. The preparation picks those that are data."""
+
+    def __init__(self, matrix: Matrix, options: "Options", limits: Limits, path: Path | None = None) -> None:
+        self.matrix, self._path = matrix, path
+        self.summary = matrix.summary(limits)
+        self.choice = check_columns(self.summary, options)
+        self.rows, self.labels, self.notes = self.summary.rows, None, list(matrix.notes)
+        self.labels_from_column = matrix.labels_from_column or bool(self.choice.label)
+        self.read_options = options.for_reading()
+        y = self._label_columns() if self.choice.label else matrix.y
+        if y is not None:
+            self._keep_labelled(*read_labels(y, self.rows, gaps=False), options.task)
+        if path is not None:
+            self.size_bytes = sum(each.stat().st_size for each in files_of(path))
+        else:
+            own_labels = 0 if self.labels is None or self.choice.label else self.labels.nbytes
+            self.size_bytes = sum(part.nbytes for part in self._buffers()) + own_labels
+
+    def take(self, index: slice | np.ndarray) -> np.ndarray:
+        return self.matrix.dense(index if self.kept is None else self.kept[index])
+
+    def whole_rows(self, index: np.ndarray) -> np.ndarray:
+        rows = np.array(self.take(index))
+        return np.delete(rows, self.choice.ignore, axis=1) if self.choice.ignore else rows
+
+    def sha256(self) -> str:
+        if self._path is not None:
+            return hash_files(self._path)
+        digest = hashlib.sha256(f"{self.matrix.x.dtype}{self.matrix.x.shape}".encode())
+        for part in [*self._buffers(), *([] if self.labels is None else [self.labels])]:
+            for block in blocks(len(part), math.prod(part.shape[1:])):
+                digest.update(np.ascontiguousarray(part[block]).data)
+        return digest.hexdigest()
+
+    def _buffers(self) -> list[np.ndarray]:
+        x = self.matrix.x
+        return [x.data, x.indices, x.indptr] if is_sparse(x) else [x]
+
+    def _label_columns(self) -> np.ndarray:
+        columns = np.array(self.choice.label)
+        parts = [self.matrix.dense(block)[:, columns] for block in blocks(self.rows, self.summary.width)]
+        labels = np.concatenate(parts)
+        require_finite(labels, columns=columns)
+        return whole_if_possible(labels)

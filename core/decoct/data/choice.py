@@ -1,0 +1,95 @@
+"""Which columns the options `label`, `ignore` and `text` name, worked out from a summary alone."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from decoct.data.summary import Summary
+from decoct.errors import InputError
+
+if TYPE_CHECKING:
+    from decoct.options import Options
+
+Named = str | int | list[str | int] | None
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """The columns' roles. Columns are given by position."""
+
+    labelled: bool
+    classes: int | None  # distinct label values, if known and not fractional numbers
+    width: int  # numbers per prepared row, at most, without the text's embedding
+    label: tuple[int, ...] = ()
+    ignore: tuple[int, ...] = ()
+    text: int | None = None
+
+    @property
+    def has_text(self) -> bool:
+        return self.text is not None
+
+
+def check_columns(summary: Summary, options: "Options") -> ColumnChoice:
+    """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
+    label, ignore, text = (_positions(summary, name, getattr(options, name)) for name in ("label", "ignore", "text"))
+    if label and summary.labelled:
+        raise InputError(f"label={options.label!r} is not needed: the data brings its own labels. Leave label out.")
+    named = [*label, *ignore, *text]
+    for position in named:
+        if named.count(position) > 1:
+            name = repr(summary.columns[position].name) if summary.columns else position
+            raise InputError(f"Column {name} is named by more than one of label, ignore and text. Give it one role.")
+    if named and len(label) + len(ignore) == summary.shape[1]:
+        raise InputError("label and ignore leave no column to distil. Name fewer columns.")
+    labelled = summary.labelled or bool(label)
+    if summary.kind != "table":
+        if text:
+            raise InputError(f"text={options.text!r} needs a table, and this data holds only numbers. Leave text out.")
+        return ColumnChoice(labelled, summary.classes, summary.width - len(named), label, ignore)
+
+    others = [position for position in range(len(summary.columns)) if position not in named]
+    if not text and len(others) == 1 and summary.columns[others[0]].kind == "text":
+        text, others = (others[0],), []
+    classes = summary.classes
+    if len(label) == 1 and summary.columns[label[0]].kind != "number":
+        classes = summary.columns[label[0]].distinct
+    width = sum(summary.columns[position].width for position in others)
+    return ColumnChoice(labelled, classes, width, label, ignore, text[0] if text else None)
+
+
+def _positions(summary: Summary, option: str, given: Named) -> tuple[int, ...]:
+    columns = [] if given is None else given if isinstance(given, list) else [given]
+    return tuple(dict.fromkeys(_position(summary, option, column) for column in columns))
+
+
+def _position(summary: Summary, option: str, column: str | int) -> int:
+    if len(summary.shape) != 2:
+        raise InputError(f"{option}={column!r} names a column, and data of shape {tuple(summary.shape)} has none.")
+    names, count = [each.name for each in summary.columns], summary.shape[1]
+    if isinstance(column, str):
+        for spelling in (column, column.strip()):
+            if spelling in names:
+                return names.index(spelling)
+        # A flag or a query string can give a position only as text.
+        if not column.removeprefix("-").isdecimal() or len(column) > 12:
+            raise InputError(f"{option}={column!r:.80} is not a column. {suggest(column, names)}")
+    if not -count <= int(column) < count:
+        hint = f" For the column of that name, give {str(column)!r}." if str(column) in names else ""
+        raise InputError(f"{option}={column} is out of range: the positions run from 0 to {count - 1}.{hint}")
+    return int(column) % count
+
+
+def suggest(name: str, names: list[str]) -> str:
+    """A sentence with the nearest of `names`, or else the first few."""
+    if not names:
+        return "This data has no column names, so give a position from 0."
+    folded = {each.casefold(): each for each in names}
+    if nearest := get_close_matches(name.casefold()[:200], folded, n=1):
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"The choices are {listed(names)}."
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    """The first few of `names`, quoted, for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"{name!r:.60}" for name in names[:most]) + more

@@ -1,0 +1,27 @@
+"""Chooses, fits and loads the preparation for each kind of data."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from decoct.data.array_preparation import ArrayPreparation
+from decoct.data.array_source import ArraySource
+from decoct.data.image_preparation import ImagePreparation
+from decoct.data.preparation import Preparation
+from decoct.data.source import Source
+
+if TYPE_CHECKING:
+    from decoct.options import Options
+
+
+def fit_preparation(source: Source, training: np.ndarray, options: "Options", rng: np.random.Generator) -> Preparation:
+    """Ranges come from all rows; scales and categories from the `training` rows alone."""
+    assert isinstance(source, ArraySource)
+    if source.summary.kind == "images" and options.scale != "columns":
+        return ImagePreparation.fit(source)
+    return ArrayPreparation.fit(source, training, options.scale, rng)
+
+
+def load_preparation(saved: dict[str, Any]) -> Preparation:
+    """The inverse of `Preparation.to_json`."""
+    return ImagePreparation.from_json(saved) if saved["kind"] == "images" else ArrayPreparation.from_json(saved)

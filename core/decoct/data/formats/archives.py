@@ -1,0 +1,34 @@
+"""Opens a zip archive only if it is safe to read."""
+
+import zipfile
+from pathlib import Path, PureWindowsPath
+
+from decoct.data.limits import Limits
+from decoct.errors import InputError
+
+ENCRYPTED = 0x1  # a flag bit of the zip format
+
+
+def open_archive(path: Path, limits: Limits) -> zipfile.ZipFile:
+    """Checks the directory alone. That bounds the work, since `zipfile` reads no member past its stated size."""
+    archive = zipfile.ZipFile(path)
+    try:
+        members = archive.infolist()
+        limits.check("unpacked_bytes", sum(member.file_size for member in members), "The archive")
+        for member in members:
+            _check_member(member)
+    except InputError:
+        archive.close()
+        raise
+    return archive
+
+
+def _check_member(member: zipfile.ZipInfo) -> None:
+    name = PureWindowsPath(member.filename)  # which splits at both kinds of slash
+    if name.anchor or ".." in name.parts:
+        raise InputError(f"The archive's path {member.filename!r:.120} leaves its folder. Pack it with relative paths.")
+    if member.flag_bits & ENCRYPTED:
+        raise InputError("The archive is encrypted. Pack it without a password.")
+    # zipfile unpacks the other methods without a bound on memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError("The archive uses an unusual compression method. Pack it as an ordinary (deflate) zip.")

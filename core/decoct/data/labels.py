@@ -1,0 +1,74 @@
+"""Labels given apart from the rows, as an array that `np.unique` can sort."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from decoct.data.arrays import as_array, is_instance, require_finite
+from decoct.errors import InputError
+
+
+def read_labels(y: Any, rows: int, *, gaps: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of the rows that have one, and a mask of those rows.
+
+    None is always a missing label. NaN is one in a pandas object or with `gaps`; in a plain array it is refused.
+    """
+    if is_instance(y, "pandas", "Series", "DataFrame", "Index", "Categorical"):
+        gaps, labels = True, np.asarray(y)
+        if labels.dtype == object:
+            labels = np.where(np.asarray(y.isna()), np.array(None), labels)
+    else:
+        labels = as_array(y, "y")
+        if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
+            labels = np.array(y, dtype=object)  # numpy would spell a NaN among strings as "nan"
+    if len(labels) != rows:
+        raise InputError(f"There are {rows:,} rows but {len(labels):,} labels. Give one label for each row.")
+    if labels.ndim > 2 or not labels.size:
+        raise InputError(f"The labels have shape {labels.shape}. Give (rows,), or (rows, targets) for several.")
+
+    labels = labels.reshape(rows, -1)
+    present = np.ones(rows, bool)
+    if labels.dtype == object:
+        present = (np.not_equal(labels, np.array(None)) & (labels == labels)).all(axis=1)
+    elif labels.dtype.kind == "f":
+        present = ~np.isnan(labels).any(axis=1) if gaps else present
+        require_finite(np.where(present[:, None], labels, 0), name="y")
+    labels = _sortable(labels[present])
+    if not present.all():
+        labels = whole_if_possible(labels)
+    return (labels[:, 0] if labels.shape[1] == 1 else labels), present
+
+
+def _sortable(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype == object and all(isinstance(each, Real | np.bool_) for each in labels.flat):
+        labels = np.array(labels.tolist()).reshape(labels.shape)
+        require_finite(labels, name="y")
+    if labels.dtype.kind in "buifU":
+        return labels.astype(labels.dtype.newbyteorder("="), copy=False)
+    if labels.dtype.kind in "cV":
+        raise InputError(f"The labels hold {labels.dtype.name} values. Give real numbers, booleans or text.")
+    if labels.dtype.kind == "S":
+        return np.strings.decode(labels, errors="replace")
+    return labels.astype(object).astype(str)
+
+
+def whole_if_possible(labels: np.ndarray) -> np.ndarray:
+    """Floats that are all whole, as integers."""
+    whole = labels.dtype.kind == "f" and bool(((labels == np.rint(labels)) & (np.abs(labels) <= 2.0**53)).all())
+    return labels.astype(np.int64) if whole else labels
+
+
+def is_one_hot(labels: np.ndarray) -> bool:
+    if labels.ndim != 2 or labels.dtype.kind == "U":
+        return False
+    return bool(((labels == 0) | (labels == 1)).all() and (labels.sum(axis=1) == 1).all())
+
+
+def count_classes(labels: np.ndarray | None) -> int | None:
+    """How many distinct values the labels have, unless they are fractional numbers or several targets."""
+    if labels is not None and is_one_hot(labels):
+        return int(labels.any(axis=0).sum())
+    if labels is None or labels.ndim > 1 or whole_if_possible(labels).dtype.kind == "f":
+        return None
+    return len(np.unique(labels))

@@ -1,0 +1,72 @@
+// The chart of each job's score against its size, with its random rows and the full data beside it.
+
+import { byId, bytes, figure, shape } from "./dom.js";
+import { distance, jobTitle, score } from "./measures.js";
+
+const [LEFT, RIGHT, TOP, BOTTOM] = [52, 372, 8, 190];
+const INSET = 22; // keeps the outermost marks and their labels inside the chart
+const LABEL_WIDTH = 44;
+const SIZES = {
+  points: { of: (job) => job.diagnostics.m, format: figure },
+  bytes: { of: (job) => job.diagnostics.bytes.output, format: bytes },
+};
+
+export function showComparison(jobs, shown) {
+  byId("compare").hidden = !jobs.length;
+  if (!jobs.length) return;
+  const marks = jobs.flatMap((job) => [score(job), distance(job)].filter(Boolean).map((measure) => ({ job, ...measure })));
+  const select = byId("measure");
+  const names = [...new Set(marks.map(({ name }) => name))];
+  const name = names.includes(select.dataset.picked) ? select.dataset.picked : (score(shown) ?? distance(shown)).name;
+  select.replaceChildren(...names.map((each) => new Option(each, each, false, each === name)));
+
+  const redraw = () => draw(marks.filter((mark) => mark.name === select.value), SIZES[byId("size").value], shown);
+  select.onchange = () => {
+    select.dataset.picked = select.value;
+    redraw();
+  };
+  byId("size").onchange = redraw;
+  redraw();
+}
+
+function draw(marks, size, shown) {
+  const { format } = marks[0];
+  const full = marks.at(-1).full;
+  const yTicks = roundTicks(marks.flatMap((mark) => [mark.distilled, mark.random, full ?? 0]));
+  const sizes = marks.map(({ job }) => size.of(job)).sort((a, b) => a - b);
+  const y = scale(yTicks[0], yTicks.at(-1), BOTTOM, TOP);
+  const logX = scale(Math.log(sizes[0]), Math.log(sizes.at(-1)), LEFT + INSET, RIGHT - INSET);
+  const x = (value) => logX(Math.log(value));
+  const xTicks = sizes.reduce((kept, each) => (kept.length && x(each) - x(kept.at(-1)) < LABEL_WIDTH ? kept : [...kept, each]), []);
+  const across = (value, className) => shape("path", { class: className, d: `M${LEFT} ${y(value)}H${RIGHT}` });
+
+  const drawMark = ({ job, distilled, random }) => {
+    const cx = x(size.of(job));
+    return shape(
+      "g",
+      { class: job.options.method },
+      shape("title", {}, `${jobTitle(job)}: ${format(distilled)}; random rows ${format(random)}`),
+      shape("path", { class: "gain", d: `M${cx} ${y(random)}V${y(distilled)}` }),
+      shape("circle", { class: "random", cx, cy: y(random), r: 3.5 }),
+      shape("circle", { class: "job", cx, cy: y(distilled), r: job === shown ? 6.5 : 5 }),
+    );
+  };
+  byId("full-key").hidden = full === undefined;
+  byId("chart").replaceChildren(
+    ...yTicks.flatMap((tick) => [across(tick, "rule"), shape("text", { x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end" }, format(tick))]),
+    ...xTicks.map((tick) => shape("text", { x: x(tick), y: BOTTOM + 18, "text-anchor": "middle" }, size.format(tick))),
+    ...(full === undefined ? [] : [across(full, "full")]),
+    ...marks.map(drawMark),
+  );
+}
+
+const scale = (low, high, start, end) => (value) => start + (high > low ? (value - low) / (high - low) : 0.5) * (end - start);
+
+/** A few multiples of 1, 2 or 5 times a power of ten that enclose the values. */
+function roundTicks(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const rough = (high - low || 0.04) / 4;
+  const step = [1, 2, 5, 10].map((each) => each * 10 ** Math.floor(Math.log10(rough))).find((each) => each >= rough);
+  const first = Math.floor(low / step);
+  return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, at) => (first + at) * step);
+}

@@ -1,0 +1,83 @@
+"""`decoct run`: one job, in this process or on a server."""
+
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+import decoct
+from decoct.data.limits import Limits
+from decoct.errors import InputError
+from decoct.options import Options, explain, parse_options
+from decoct_app.cli.display import print_json, print_summary, progress_bar
+from decoct_app.cli.flags import connect, given_values, json_flag, key_flag, model_flags, server_flag
+
+LIMIT_PREFIX = "max_"
+DATA = click.Path(exists=True, path_type=Path)
+
+
+@click.command(params=[*model_flags(Options), *model_flags(Limits, LIMIT_PREFIX)])
+@click.argument("file", type=DATA)
+@click.option("--test", type=DATA, help="A second file to measure on, in place of held-out rows.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to save.  [default: a new folder]")
+@server_flag("Run on this server, not in this process.")
+@key_flag
+@json_flag
+def run(
+    file: Path,
+    test: Path | None,
+    out: Path | None,
+    server: str | None,
+    api_key: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Distil FILE, and save the points with their report.
+
+    FILE is a table, an array or a zip of images with a folder per class. Ctrl-C cancels the job.
+    """
+    options = given_values(Options, flags)
+    parse_options(options)  # so that a slip is reported before torch has loaded
+    limits = _limits(given_values(Limits, flags, LIMIT_PREFIX), server)
+    out = out or _unused_folder(f"{file.name.partition('.')[0] or 'data'}-{options['method']}")
+    _check_writable(out)
+    with progress_bar() as progress:
+        if server:
+            job = connect(server, api_key).distill(file, out, test=test, progress=progress, **options)
+            job_id, diagnostics = job.id, job.diagnostics or {}
+        else:
+            result = decoct.distill(file, test=test, progress=progress, limits=limits, **options)
+            result.save(out)
+            job_id, diagnostics = None, result.diagnostics
+    if as_json:
+        print_json({"out": str(out), "job_id": job_id, "diagnostics": diagnostics})
+        return
+    print_summary(diagnostics, out)
+    if job_id:
+        click.echo(f"The server keeps it as job {job_id}.")
+
+
+def _limits(given: dict[str, Any], server: str | None) -> Limits:
+    if given and server:
+        raise InputError("The --max flags apply only in this process. A server's operator sets its limits.")
+    try:
+        return Limits(**given)
+    except ValidationError as error:
+        raise InputError(" ".join(f"The limit {explain(dict(each))}" for each in error.errors())) from None
+
+
+def _unused_folder(name: str) -> Path:
+    folders = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def _check_writable(out: Path) -> None:
+    """Finds out now, and not after the job, without leaving a folder behind should the job fail."""
+    nearest = next(each for each in (out, *out.absolute().parents) if each.exists())
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Cannot save in {out}: {error.strerror}. Give another --out.") from None

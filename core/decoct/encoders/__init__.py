@@ -1,0 +1,1 @@
+"""Encoders: maps from prepared rows to latent points, each with its decoder."""

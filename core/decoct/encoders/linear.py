@@ -1,0 +1,59 @@
+"""The linear encoder: an orthonormal projection on the principal axes, under one common scale."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from decoct.encoders.interface import Codec, Training
+from decoct.encoders.layers import Affine
+from decoct.progress import Tick
+
+# Rows that fix the axes. On Fashion-MNIST, all 60,000 keep only 0.1% more of the variance than 12,288 do.
+AXES_ROWS = {"low": 4_096, "normal": 12_288, "high": 65_536}
+WIDEST_EXACT = 1_536  # above this, the covariance matrix costs more than power iterations
+POWER_STEPS = 3
+SPARE_AXES = 16  # power iterations converge slowest on their last axes, which are dropped
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Principal axes, the largest first."""
+
+    mean: Tensor  # (d,)
+    directions: Tensor  # (d, k), orthonormal
+    variances: Tensor  # (k,)
+
+    def codec(self, p: int) -> Codec:
+        """The codec that keeps the first p axes."""
+        directions, variance = self.directions[:, :p], self.variances[:p].mean()
+        scale = torch.where(variance > 1e-24, variance.sqrt(), 1.0)
+        encoder = Affine.of(directions / scale, -(self.mean @ directions) / scale)
+        return Codec(encoder, Affine.of(directions.T * scale, self.mean))
+
+
+def principal_axes(training: Training, k: int) -> Axes:
+    """The first k principal axes of the training rows."""
+    rows = training.rows[: max(AXES_ROWS[training.effort], 4 * k)]
+    mean = rows.mean(0)
+    centred, basis = rows - mean, None
+    if rows.shape[1] > max(WIDEST_EXACT, 2 * k):
+        basis = _leading_subspace(centred, k + SPARE_AXES, training.generator, training.tick)
+        centred = centred @ basis
+    variances, directions = torch.linalg.eigh((centred.T @ centred).double() / len(rows))
+    variances, directions = variances.flip(0)[:k].float().clamp(min=0), directions.flip(1)[:, :k].float()
+    if basis is not None:
+        directions = basis @ directions
+    # An axis has no sign of its own. Fixing one keeps rounding from mirroring the latent space.
+    signs = directions.gather(0, directions.abs().argmax(0, keepdim=True)).sign()
+    return Axes(mean, directions * signs, variances)
+
+
+def _leading_subspace(centred: Tensor, k: int, generator: torch.Generator, tick: Tick) -> Tensor:
+    """An orthonormal basis (d, k) that nearly spans the first k axes, by randomised power iteration."""
+    sketch = torch.randn(len(centred), k, generator=generator, device=centred.device)
+    basis = torch.linalg.qr(centred.T @ sketch).Q
+    for step in range(1, POWER_STEPS):
+        tick(step / POWER_STEPS)
+        basis = torch.linalg.qr(centred.T @ (centred @ basis)).Q
+    return basis

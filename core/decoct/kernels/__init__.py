@@ -1,0 +1,1 @@
+"""Kernels, tiled kernel sums and the maximum mean discrepancy."""

@@ -5,13 +5,15 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from decoct.data.read_options import ReadOptions
 from decoct.data.summary import Summary
 from decoct.options import Options
 from decoct_worker.status import FINAL, Status
 
 T = TypeVar("T")
 
-Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+ID_PATTERN = r"^[0-9a-f]{32}$"
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
 _EXAMPLE_ID = "019b7c3f5a1e4d0c8e2f6a9b3c7d1e54"
 
 
@@ -29,6 +31,14 @@ class Page(BaseModel, Generic[T]):
 
     items: list[T]
     next: str | None = Field(description="Pass as `after` to get the next page; null on the last.")
+
+
+class UploadQuery(ReadOptions):
+    """An upload's query parameters."""
+
+    name: str | None = Field(
+        None, description="The file's name, whose extension tells its format.", examples=["train.npz"]
+    )
 
 
 class Dataset(Summary):

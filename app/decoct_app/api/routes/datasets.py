@@ -1,0 +1,101 @@
+"""/v1/datasets"""
+
+import logging
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from decoct_app.api.caller import PAGE_SIZE, After, Caller, IdempotencyKey, Limit, fingerprint
+from decoct_app.api.problems import documented
+from decoct_app.api.uploads import Upload, receive
+from decoct_app.schemas import Dataset, Page, UploadQuery
+from decoct_worker.failures import Refusal
+from decoct_worker.records import DatasetRecord, new_id
+from decoct_worker.scratch import scratch_folder
+
+log = logging.getLogger(__name__)
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+_BINARY = {"type": "string", "format": "binary"}
+_BODIES = {
+    "application/octet-stream": {"schema": _BINARY},
+    "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}},
+}
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+    responses=documented(
+        *("bad_request", "upload_stalled", "too_large", "storage_quota", "out_of_disk"),
+        *("invalid_request", "invalid_input", "limit_exceeded", "out_of_memory", "idempotency_mismatch"),
+    ),
+)
+async def upload_dataset(
+    request: Request,
+    response: Response,
+    caller: Caller,
+    query: Annotated[UploadQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Dataset:
+    """The body is the file. The answer says what was understood of it."""
+    most, too_large = await run_in_threadpool(_allowance, caller, idempotency_key)
+    read_options = query.for_reading().model_dump(exclude_defaults=True)
+    with scratch_folder(caller.backend.settings) as scratch:
+        upload = await receive(request, query.name, scratch, most, too_large)
+        record = await run_in_threadpool(_keep, caller, upload, read_options, idempotency_key)
+    response.headers["Location"] = f"{router.prefix}/{record.id}"
+    return _view(record)
+
+
+@router.get("", responses=documented("invalid_request"))
+def list_datasets(caller: Caller, after: After = None, limit: Limit = PAGE_SIZE) -> Page[Dataset]:
+    records, cursor = caller.store.page(DatasetRecord, after, limit)
+    return Page(items=[_view(record) for record in records], next=cursor)
+
+
+@router.get("/{dataset_id}", responses=documented("not_found"))
+def get_dataset(caller: Caller, dataset_id: str) -> Dataset:
+    return _view(caller.store.get(DatasetRecord, dataset_id))
+
+
+@router.delete("/{dataset_id}", status_code=204, responses=documented("not_found", "dataset_in_use"))
+def delete_dataset(caller: Caller, dataset_id: str) -> None:
+    """Its finished jobs keep their results."""
+    caller.backend.delete(caller.owner, DatasetRecord, dataset_id)
+
+
+def _allowance(caller: Caller, idempotency_key: str | None) -> tuple[int, Refusal]:
+    """The most bytes that this upload may have, and the answer if it has more."""
+    limit, room = caller.backend.settings.limit.upload_bytes, caller.store.room()
+    if room is not None and (earlier := caller.store.earlier(DatasetRecord, idempotency_key)):
+        room = max(room, earlier.size)  # a repeat takes no more room
+    if room is not None and room < limit:
+        return room, caller.store.full()
+    return limit, Refusal("too_large", f"The file is over this server's limit of {limit:,} bytes.")
+
+
+def _keep(caller: Caller, upload: Upload, read_options: dict[str, Any], idempotency_key: str | None) -> DatasetRecord:
+    record = DatasetRecord(
+        id=new_id(),
+        name=upload.file.name,
+        size=upload.size,
+        sha256=upload.sha256,
+        read_options=read_options,
+        idempotency_key=idempotency_key,
+        fingerprint=fingerprint([upload.file.name, upload.sha256, read_options]),
+    )
+    if earlier := caller.store.earlier(DatasetRecord, idempotency_key, record.fingerprint):
+        return earlier
+    record.summary = caller.reader.describe(upload.file, read_options).model_dump()
+    caller.backend.blobs.put(record.key, upload.file)
+    kept = caller.store.add(record)  # if this refuses, or finds a repeat, the sweeper takes the file
+    log.info("dataset stored", extra={"dataset_id": kept.id, "owner": caller.owner, "size": kept.size})
+    return kept
+
+
+def _view(record: DatasetRecord) -> Dataset:
+    fields = {name: getattr(record, name) for name in ("id", "name", "size", "sha256", "read_options", "created_at")}
+    return Dataset(**record.summary, **fields)

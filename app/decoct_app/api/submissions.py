@@ -1,0 +1,94 @@
+"""A job request to a queued job, refusing all that can be known to fail."""
+
+import logging
+from typing import Any
+
+from decoct.checks import check_job
+from decoct.data import Summary, check_columns
+from decoct.encoders.pretrained_names import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
+from decoct.memory import check_memory
+from decoct.options import Options, parse_options
+from decoct_app.api.caller import Caller, fingerprint
+from decoct_app.schemas import JobRequest
+from decoct_worker.failures import Refusal
+from decoct_worker.records import DatasetRecord, JobRecord, Queue
+from decoct_worker.scratch import scratch_folder
+
+log = logging.getLogger(__name__)
+
+_NOT_OPTIONS = set(JobRequest.model_fields) - set(Options.model_fields)
+
+
+def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> JobRecord:
+    """Commits the job's row, and only then wakes a worker."""
+    store, mark = caller.store, fingerprint(request.model_dump(exclude_defaults=True))
+    if earlier := store.earlier(JobRecord, idempotency_key, mark):
+        return earlier
+    dataset = store.get(DatasetRecord, request.dataset_id)
+    options = parse_options(dataset.read_options | request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True))
+    summary = _summary(caller, dataset, options)
+    check_job(options, summary, caller.backend.settings.limit)
+    if request.test_dataset_id is not None:
+        _check_test(store.get(DatasetRecord, request.test_dataset_id), summary, options)
+    if request.encoder_from is None:
+        _check_model(options, summary, caller.backend.settings.models)
+    elif (status := store.get(JobRecord, request.encoder_from).status) != "succeeded":
+        raise Refusal("job_not_succeeded", f"encoder_from needs a job that has succeeded, and that one is {status}.")
+    job = JobRecord(
+        dataset_id=dataset.id,
+        test_dataset_id=request.test_dataset_id,
+        encoder_from=request.encoder_from,
+        options=options.model_dump(mode="json"),
+        queue=_queue(caller, options, summary),
+        idempotency_key=idempotency_key,
+        fingerprint=mark,
+    )
+    job = store.add(job)
+    log.info("job queued", extra={"job_id": job.id, "dataset_id": dataset.id, "owner": caller.owner})
+    caller.backend.broker.wake(job.queue)
+    return job
+
+
+def _summary(caller: Caller, dataset: DatasetRecord, options: Options) -> Summary:
+    """The dataset as this job will read it."""
+    read_options: dict[str, Any] = options.for_reading().model_dump(exclude_defaults=True)
+    if read_options == dataset.read_options:
+        return Summary(**dataset.summary)
+    with scratch_folder(caller.backend.settings) as scratch:
+        file = caller.backend.blobs.fetch(dataset.key, scratch / "dataset" / dataset.name)
+        return caller.reader.describe(file, read_options)
+
+
+def _check_test(test: DatasetRecord, summary: Summary, options: Options) -> None:
+    for name, value in test.read_options.items():
+        if getattr(options, name) != value:
+            detail = f"{test.name} was uploaded with {name}={value!r}, but a job reads both its files the same way."
+            raise Refusal("invalid_input", f"{detail} Save both files alike.")
+    other = Summary(**test.summary)
+    if summary.kind == other.kind == "array" and summary.shape[1:] != other.shape[1:]:
+        shapes = f"{tuple(other.shape[1:])}, and the dataset's {tuple(summary.shape[1:])}"
+        raise Refusal("invalid_input", f"The rows of {test.name} have the shape {shapes}. They should be the same.")
+
+
+def _check_model(options: Options, summary: Summary, allowed: list[str]) -> None:
+    model = options.model
+    if model is None and check_columns(summary, options).has_text:
+        model = DEFAULT_TEXT_MODEL
+    elif model is None and options.encoder == "pretrained":
+        model = DEFAULT_IMAGE_MODEL
+    if model is not None and model not in allowed:
+        choices = f"Give one of these as model: {', '.join(allowed)}." if allowed else "It allows none."
+        raise Refusal("model_not_allowed", f"This server does not allow the model {model!r:.80}. {choices}")
+
+
+def _queue(caller: Caller, options: Options, summary: Summary) -> Queue:
+    """Where the job waits. Refuses one that none of the workers serving there could take."""
+    if options.device.startswith("cuda:"):
+        raise Refusal("invalid_request", f"device={options.device!r}: each worker has one card, so give 'cuda'.")
+    queue: Queue = "cuda" if options.device == "cuda" else "any"
+    workers = [worker for worker in caller.backend.roster.alive() if queue in ("any", worker.device)]
+    if workers:
+        check_memory(options, summary, max(worker.memory_bytes for worker in workers))
+    elif queue == "cuda":
+        raise Refusal("no_gpu_worker", "device='cuda' needs a GPU worker, and none is running. Leave device out.")
+    return queue

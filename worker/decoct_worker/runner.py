@@ -1,0 +1,136 @@
+"""Takes one job at a time through a warm child, and keeps its row true meanwhile."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from decoct_worker.backend import Backend
+from decoct_worker.child import Child, Died, Message
+from decoct_worker.failures import SMALLER, Failure, Refusal, failure_of
+from decoct_worker.records import DatasetRecord, Device, JobRecord, Queue
+from decoct_worker.scratch import scratch_folder
+
+log = logging.getLogger(__name__)
+
+WATCH_SECONDS = 0.1  # between looks at the clock and at the child's memory
+BEAT_SECONDS = 0.4  # between writes of lease and progress, each of which also finds out whether the job was cancelled
+GRACE_SECONDS = 1.5  # for a child to stop by itself and stay warm; with BEAT_SECONDS, well within the promised 3 s
+KEPT_BYTES = 2**30  # a child that has grown by more than this after a job is replaced
+
+
+class Runner:
+    def __init__(self, backend: Backend, memory_bytes: int, stopping: threading.Event) -> None:
+        self._backend, self._memory_bytes, self._stopping = backend, memory_bytes, stopping
+        self._child: Child
+        self._warm_bytes = 0
+        self.device: Device = "cpu"
+        self._start_child()
+
+    def run_next(self, queue: Queue) -> None:
+        """Runs the oldest job in `queue`, if there is one."""
+        self._keep_warm()
+        if self._stopping.is_set():
+            self._backend.broker.wake(queue)  # the message was meant for a worker that stays
+        elif job := self._backend.leases.claim(queue):
+            self._record(job, self._attempt(job))
+            self._keep_warm()  # before the next message is taken, which another worker may serve sooner
+
+    def close(self) -> None:
+        self._child.kill()
+
+    def _start_child(self) -> None:
+        """Raises `Died` if the child cannot warm up."""
+        self._child = Child("decoct_worker.compute")
+        while not self._stopping.is_set():
+            if ready := self._child.receive(WATCH_SECONDS):
+                self.device, self._warm_bytes = ready["device"], self._child.memory_bytes()
+                return
+
+    def _keep_warm(self) -> None:
+        spoilt = not self._child.alive or self._child.memory_bytes() > self._warm_bytes + KEPT_BYTES
+        if spoilt and not self._stopping.is_set():
+            self._child.kill()
+            self._start_child()
+
+    def _attempt(self, job: JobRecord) -> Message | Failure | None:
+        """The result, or why there is none. None if the job was cancelled or taken, or if this worker stops."""
+        try:
+            with scratch_folder(self._backend.settings) as scratch:
+                self._child.send(self._order(job, scratch))
+                return self._watch(job)
+        except Died as death:
+            return death.failure
+        except Refusal:  # the job was cancelled and its input deleted, all since the claim
+            return None
+        except Exception as error:
+            self._child.kill()
+            return failure_of(error, self._backend.settings.scratch_dir)
+
+    def _order(self, job: JobRecord, scratch: Path) -> Message:
+        store, files = self._backend.store(job.owner), {}
+        for role, id in (("x", job.dataset_id), ("test", job.test_dataset_id)):
+            if id is not None:
+                dataset = store.get(DatasetRecord, id)
+                files[role] = (dataset.key, dataset.name)
+        if job.encoder_from is not None:
+            files["encoder_from"] = (f"{store.get(JobRecord, job.encoder_from).prefix}/bundle.zip", "bundle.zip")
+        return {"scratch": str(scratch), "files": files, "options": job.options, "prefix": job.prefix}
+
+    def _watch(self, job: JobRecord) -> Message | Failure | None:
+        began = beat = time.monotonic()
+        progress: Message = {"stage": None, "fraction": 0.0}
+        while not self._stopping.is_set():
+            message = self._child.receive(WATCH_SECONDS) or progress
+            if "stage" not in message:
+                return Failure(**message["failure"]) if "failure" in message else message["result"]
+            progress, now = message, time.monotonic()
+            if self._child.memory_bytes() > self._memory_bytes:
+                self._child.kill()
+                detail = f"The job needed more than the {self._memory_bytes / 2**30:.1f} GiB of memory it may use."
+                return Failure(code="out_of_memory", detail=f"{detail} {SMALLER}")
+            if now > began + (seconds := self._backend.settings.job_seconds):
+                self._interrupt()
+                return Failure(code="time_limit", detail=f"The job ran past its limit of {seconds:g} s. {SMALLER}")
+            if now >= beat:
+                beat = now + BEAT_SECONDS
+                if not self._renew(job, progress):
+                    break
+        self._interrupt()
+        return None
+
+    def _renew(self, job: JobRecord, progress: Message) -> bool:
+        try:
+            return self._backend.leases.renew(job, **progress)
+        except SQLAlchemyError as error:
+            # The work goes on: if the database is back within the lease, nothing is lost.
+            log.warning("database unreachable", extra={"job_id": job.id, "cause": repr(error)})
+            return True
+
+    def _interrupt(self) -> None:
+        """Asks the child to drop its order, and kills it if it does not."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        with suppress(Died):
+            self._child.send({"stop": True})
+            while message := self._child.receive(max(0, deadline - time.monotonic())):
+                if "stage" not in message:
+                    return
+        self._child.kill()
+
+    def _record(self, job: JobRecord, outcome: Message | Failure | None) -> None:
+        """If the database cannot be reached now, the lease runs out and the job is run again."""
+        leases, again = self._backend.leases, False
+        if isinstance(outcome, dict):
+            if leases.succeed(job, **outcome):
+                return
+        elif outcome is None:
+            again = leases.hand_back(job)
+        else:
+            again = leases.fail(job, outcome) and outcome.retry
+        if again:
+            self._backend.broker.wake(job.queue)
+        log.info("run ended without a result", extra={"job_id": job.id, "run": job.run})
+        self._backend.blobs.delete(job.prefix)

@@ -1,0 +1,120 @@
+"""Datasets and jobs as one owner sees them: adding, finding, listing, cancelling and deleting."""
+
+import re
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from decoct_worker.database import Database, Now
+from decoct_worker.failures import Refusal
+from decoct_worker.records import DatasetRecord, JobRecord, Owned
+from decoct_worker.settings import Settings
+from decoct_worker.status import ACTIVE
+from decoct_worker.tallies import tally
+
+R = TypeVar("R", bound=Owned)
+
+_NOUNS: dict[type[Owned], str] = {DatasetRecord: "dataset", JobRecord: "job"}
+
+
+class Store:
+    """Changes that check one row against others hold the owner's lock, so that no cap or reference is raced."""
+
+    def __init__(self, database: Database, settings: Settings, owner: str) -> None:
+        self._database, self._settings, self._owner = database, settings, owner
+        self._capped = bool(settings.api_keys)
+
+    def get(self, kind: type[R], id: str) -> R:
+        with self._database.session() as session:
+            return self._get(session, kind, id)
+
+    def page(self, kind: type[R], after: str | None, limit: int, **equal: str | None) -> tuple[list[R], str | None]:
+        """Up to `limit` records, newest first, and the cursor for those that follow. A filter of None is no filter."""
+        given = {name: value for name, value in equal.items() if value is not None}
+        query = select(kind).filter_by(owner=self._owner, **given).order_by(kind.id.desc()).limit(limit + 1)
+        with self._database.session() as session:
+            records = list(session.scalars(query if after is None else query.where(kind.id < after)))
+        return records[:limit], records[limit - 1].id if len(records) > limit else None
+
+    def earlier(self, kind: type[R], idempotency_key: str | None, fingerprint: str | None = None) -> R | None:
+        """What an earlier request with this key made."""
+        with self._database.session() as session:
+            return self._earlier(session, kind, idempotency_key, fingerprint)
+
+    def room(self) -> int | None:
+        """How many more bytes the owner may store; None without a cap."""
+        with self._database.session() as session:
+            return self._room(session)
+
+    def add(self, record: R) -> R:
+        """Commits `record` and returns it, unless its request is a repeat: then returns the earlier one."""
+        record.owner = self._owner
+        with self._database.locked(self._owner) as session:
+            if earlier := self._earlier(session, type(record), record.idempotency_key, record.fingerprint):
+                return earlier
+            # A job's artifacts have no size yet, so it needs only some room.
+            if (room := self._room(session)) is not None and room < (record.size or 1):
+                raise self.full()
+            if isinstance(record, JobRecord):
+                self._admit(session, record)
+            session.add(record)
+        return record
+
+    def full(self) -> Refusal:
+        cap = self._settings.key_bytes
+        return Refusal("storage_quota", f"This key may store {cap:,} bytes in all. Delete some datasets or jobs.")
+
+    def cancel(self, id: str) -> JobRecord:
+        """The status is also the flag that the job's worker watches."""
+        job = self.get(JobRecord, id)
+        with self._database.session() as session:
+            active = update(JobRecord).where(JobRecord.id == job.id, JobRecord.status.in_(ACTIVE))
+            if session.scalar(active.values(status="cancelled", finished_at=Now()).returning(JobRecord.id)):
+                tally(self._database, [("finished", "cancelled", 0)])
+        job = self.get(JobRecord, id)
+        if job.status != "cancelled":
+            raise Refusal("job_finished", f"Job {id} has already {job.status}.")
+        return job
+
+    def delete(self, kind: type[Owned], id: str) -> None:
+        """Deletes the row alone."""
+        with self._database.locked(self._owner) as session:
+            record, noun = self._get(session, kind, id), _NOUNS[kind]
+            if isinstance(record, JobRecord) and record.status in ACTIVE:
+                raise Refusal("job_active", f"Job {id} is {record.status}. Cancel it first.")
+            if user := session.scalar(select(JobRecord.id).where(JobRecord.status.in_(ACTIVE), uses(id)).limit(1)):
+                raise Refusal(f"{noun}_in_use", f"Job {user} still needs this {noun}. Wait for it, or cancel it.")
+            session.delete(record)
+
+    def _get(self, session: Session, kind: type[R], id: str) -> R:
+        record = session.get(kind, id) if re.fullmatch("[0-9a-f]{32}", id) else None
+        if record is None or record.owner != self._owner:
+            raise Refusal("not_found", f"There is no {_NOUNS[kind]} {id!r:.80}.")
+        return record
+
+    def _earlier(self, session: Session, kind: type[R], key: str | None, fingerprint: str | None) -> R | None:
+        if key is None:
+            return None
+        record = session.scalar(select(kind).filter_by(owner=self._owner, idempotency_key=key))
+        if record and fingerprint not in (None, record.fingerprint):
+            raise Refusal("idempotency_mismatch", f"Idempotency-Key {key!r} was used for another request.")
+        return record
+
+    def _room(self, session: Session) -> int | None:
+        if not self._capped:
+            return None
+        sizes = (session.scalar(select(func.sum(kind.size)).filter_by(owner=self._owner)) for kind in _NOUNS)
+        return self._settings.key_bytes - sum(int(size or 0) for size in sizes)
+
+    def _admit(self, session: Session, job: JobRecord) -> None:
+        for kind, id in job.inputs():
+            self._get(session, kind, id)  # it may have been deleted since the request was checked
+        active = select(func.count()).where(JobRecord.owner == self._owner, JobRecord.status.in_(ACTIVE))
+        if self._capped and (count := session.execute(active).scalar_one()) >= self._settings.key_jobs:
+            raise Refusal("job_quota", f"This key has {count} unfinished jobs, the most allowed. Wait, or cancel some.")
+
+
+def uses(id: str | ColumnElement[str]) -> ColumnElement[bool]:
+    """Holds for the jobs that read the dataset or job `id`."""
+    return or_(JobRecord.dataset_id == id, JobRecord.test_dataset_id == id, JobRecord.encoder_from == id)

@@ -31,6 +31,7 @@ class Matrix:
     y: Any = None
     notes: list[str] = field(default_factory=list)
     labels_from_column: bool = False
+    found: dict[str, Any] = field(default_factory=dict)  # read options that the file itself settled
 
     def summary(self, limits: Limits) -> Summary:
         return summarise(self.x.shape, self.dense(slice(SAMPLE_ROWS)), self.y, self.notes, limits)
@@ -85,7 +86,7 @@ class ArraySource(Source):
         self.choice = check_columns(self.summary, options)
         self.rows, self.labels, self.notes = self.summary.rows, None, list(matrix.notes)
         self.labels_from_column = matrix.labels_from_column or bool(self.choice.label)
-        self.read_options = options.for_reading()
+        self.read_options = options.for_reading().model_copy(update=matrix.found)
         y = self._label_columns() if self.choice.label else matrix.y
         if y is not None:
             self._keep_labelled(*read_labels(y, self.rows, gaps=False), options.task)

@@ -31,9 +31,8 @@ class ColumnChoice:
 
 def check_columns(summary: Summary, options: "Options") -> ColumnChoice:
     """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
-    label, ignore, text = (_positions(summary, name, getattr(options, name)) for name in ("label", "ignore", "text"))
-    if label and summary.labelled:
-        raise InputError(f"label={options.label!r} is not needed: the data brings its own labels. Leave label out.")
+    label = label_positions(summary, options)
+    ignore, text = _positions(summary, "ignore", options.ignore), _positions(summary, "text", options.text)
     named = [*label, *ignore, *text]
     for position in named:
         if named.count(position) > 1:
@@ -48,13 +47,23 @@ def check_columns(summary: Summary, options: "Options") -> ColumnChoice:
         return ColumnChoice(labelled, summary.classes, summary.width - len(named), label, ignore)
 
     others = [position for position in range(len(summary.columns)) if position not in named]
-    if not text and len(others) == 1 and summary.columns[others[0]].kind == "text":
+    if not text and len(others) == 1 and summary.columns[others[0]].wordy:
         text, others = (others[0],), []
+    for column in (summary.columns[position] for position in (*label, *others)):
+        # The summary may be an upload's, made before the job gave the option.
+        if column.problem and not (column.settled_by and getattr(options, column.settled_by) is not None):
+            raise InputError(column.problem)
     classes = summary.classes
     if len(label) == 1 and summary.columns[label[0]].kind != "number":
         classes = summary.columns[label[0]].distinct
     width = sum(summary.columns[position].width for position in others)
     return ColumnChoice(labelled, classes, width, label, ignore, text[0] if text else None)
+
+
+def label_positions(summary: Summary, options: "Options") -> tuple[int, ...]:
+    if options.label not in (None, []) and summary.labelled:
+        raise InputError(f"label={options.label!r} is not needed: the data brings its own labels. Leave label out.")
+    return _positions(summary, "label", options.label)
 
 
 def _positions(summary: Summary, option: str, given: Named) -> tuple[int, ...]:

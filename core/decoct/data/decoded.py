@@ -20,6 +20,11 @@ def write_decoded(decoded: Raw, labels: np.ndarray | None, preparation: Preparat
 
     `labels` name the images' folders, unless they are fractional numbers or several targets.
     """
+    if not isinstance(decoded, np.ndarray):
+        from decoct.data.tables.writing import write_table
+
+        write_table(decoded, folder)
+        return
     np.save(folder / "decoded.npy", decoded, allow_pickle=False)
     if preparation.image_shape is not None:
         pixels = np.rint(255 * preparation.apply(decoded).clip(0, 1)).astype(np.uint8)
@@ -28,7 +33,12 @@ def write_decoded(decoded: Raw, labels: np.ndarray | None, preparation: Preparat
 
 def read_decoded(folder: Path) -> Raw:
     """What `write_decoded` wrote, exactly."""
-    return np.load(folder / "decoded.npy", allow_pickle=False)
+    if (folder / "decoded.npy").exists():
+        return np.load(folder / "decoded.npy", allow_pickle=False)
+
+    from decoct.data.tables.writing import read_table
+
+    return read_table(folder)
 
 
 def _write_images(images: np.ndarray, labels: np.ndarray | None, path: Path) -> None:

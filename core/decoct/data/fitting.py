@@ -15,8 +15,13 @@ if TYPE_CHECKING:
 
 
 def fit_preparation(source: Source, training: np.ndarray, options: "Options", rng: np.random.Generator) -> Preparation:
-    """Ranges come from all rows; scales and categories from the `training` rows alone."""
-    assert isinstance(source, ArraySource)
+    """Ranges and the lists of categories come from all rows; scales from the `training` rows alone."""
+    if not isinstance(source, ArraySource):
+        from decoct.data.tables.fitting import fit_table
+        from decoct.data.tables.source import TableSource
+
+        assert isinstance(source, TableSource)
+        return fit_table(source, training, options.scale, rng)
     if source.summary.kind == "images" and options.scale != "columns":
         return ImagePreparation.fit(source)
     return ArrayPreparation.fit(source, training, options.scale, rng)
@@ -24,4 +29,8 @@ def fit_preparation(source: Source, training: np.ndarray, options: "Options", rn
 
 def load_preparation(saved: dict[str, Any]) -> Preparation:
     """The inverse of `Preparation.to_json`."""
+    if saved["kind"] == "table":
+        from decoct.data.tables.preparation import TablePreparation
+
+        return TablePreparation.from_json(saved)
     return ImagePreparation.from_json(saved) if saved["kind"] == "images" else ArrayPreparation.from_json(saved)

@@ -8,7 +8,7 @@ import numpy as np
 
 from decoct.data import formats
 from decoct.data.array_source import ArraySource, Matrix
-from decoct.data.arrays import as_numbers, is_sparse, require_numbers
+from decoct.data.arrays import as_numbers, is_instance, is_sparse, require_numbers
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -17,6 +17,7 @@ from decoct.data.summary import Summary
 from decoct.errors import InputError
 
 if TYPE_CHECKING:
+    from decoct.data.tables.table import Table
     from decoct.options import Options
 
 
@@ -24,9 +25,16 @@ def open_source(
     x: Any, y: Any, options: "Options", limits: Limits | None = None, like: Preparation | None = None
 ) -> Source:
     """Opens an array, tensor, nested list, path, DataFrame or list of texts. A test set is opened `like` its data."""
-    limits = limits or Limits()
-    path = Path(x) if isinstance(x, str | os.PathLike) else None
-    contents = _contents(x, options, limits, like)
+    limits, path = limits or Limits(), Path(x) if isinstance(x, str | os.PathLike) else None
+    if like is not None:
+        settled = like.read_options.model_dump(exclude_none=True)
+        options = options.model_copy(update=settled | options.for_reading().model_dump(exclude_none=True))
+        options = options.model_copy(update={} if y is None else {"label": None})
+    contents = _in_memory(x, options, limits, like) if path is None else formats.read(path, options, limits, like)
+    if not isinstance(contents, Matrix):
+        from decoct.data.tables.source import TableSource
+
+        return TableSource(contents, y, options, path, is_test=like is not None)
     if y is not None:
         if contents.y is not None:
             raise InputError("The file brings its own labels, so y is not needed. Leave y out.")
@@ -36,8 +44,14 @@ def open_source(
 
 def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) -> Raw:
     """New data as raw rows for `preparation`. A file is read the way the training file was."""
-    contents = _contents(x, preparation.read_options, limits or Limits(), preparation)
-    return contents.dense(slice(None))
+    if isinstance(x, str | os.PathLike):
+        contents = formats.read(Path(x), preparation.read_options, limits or Limits(), preparation)
+        return contents.dense(slice(None)) if isinstance(contents, Matrix) else contents.frame(slice(None))
+    if preparation.is_table:
+        from decoct.data.tables.frames import as_frame
+
+        return as_frame(x)
+    return as_numbers(x)
 
 
 def take_rows(raw: Raw, index: slice | np.ndarray) -> Raw:
@@ -50,14 +64,33 @@ def real_rows(source: Source, index: np.ndarray) -> Raw:
 
 
 def describe(path: str | os.PathLike[str], options: ReadOptions | None = None, limits: Limits | None = None) -> Summary:
-    """Reads a file through, in little memory, and says what was understood. Raises what reading it for a job would."""
+    """Reads a file through, in little memory, and says what was understood."""
     return formats.describe(Path(path), options or ReadOptions(), limits or Limits())
 
 
-def _contents(x: Any, options: ReadOptions, limits: Limits, like: Preparation | None) -> Matrix:
-    if isinstance(x, str | os.PathLike):
-        return formats.read(Path(x), options, limits, like)
+def _in_memory(x: Any, options: ReadOptions, limits: Limits, like: Preparation | None) -> "Matrix | Table":
     if is_sparse(x):
         require_numbers(x.dtype)
         return Matrix(x.tocsr())
-    return Matrix(as_numbers(x))
+    if not _is_table(x) and not (like is not None and like.is_table):
+        return Matrix(as_numbers(x))
+
+    from decoct.data.tables.frames import as_frame, frame_batches
+    from decoct.data.tables.table import Table
+
+    frame = as_frame(x)
+    table = Table(frame_batches(frame, limits), options, limits)
+    if frame is not x and len(table.profiles) == 1 and table.profiles[0].words:
+        table.profiles[0].kind = "text"  # a bare list of texts, however short or repetitive they are
+    return table
+
+
+def _is_table(x: Any) -> bool:
+    if is_instance(x, "pandas", "DataFrame", "Series") or hasattr(x, "__arrow_c_stream__"):
+        return True
+    if isinstance(x, np.ndarray) and x.dtype != object:
+        return x.dtype.kind in "UT" or x.dtype.names is not None
+    if not isinstance(x, list | tuple | np.ndarray) or not getattr(x, "ndim", 1) or not len(x):
+        return False
+    cells = x[0] if isinstance(x[0], list | tuple) or getattr(x, "ndim", 1) == 2 else x[:100]
+    return any(isinstance(cell, str | dict) for cell in cells)

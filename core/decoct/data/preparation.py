@@ -18,6 +18,8 @@ class Domain:
     high: np.ndarray  # (width,)
     grids: dict[int, np.ndarray] = field(default_factory=dict)  # position -> its valid values, sorted, at most 1,024
     one_hots: list[slice] = field(default_factory=list)  # spans that hold exactly one 1, and 0 elsewhere
+    # A flag's position -> the position of its number, and the value that this holds wherever the flag is 1.
+    empty_flags: dict[int, tuple[int, float]] = field(default_factory=dict)
 
 
 class Preparation(ABC):

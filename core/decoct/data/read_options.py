@@ -20,6 +20,8 @@ class ReadOptions(BaseModel):
     skip_lines: int | None = Field(None, ge=0, le=10_000, description="Lines above the table, such as a title.")
     encoding: str | None = Field(None, max_length=40, description="A text file's encoding, such as cp1252.")
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read dates such as 01/02/03.")
+    missing: str | list[str] | None = Field(None, description="More spellings of an empty cell, such as unknown.")
+    first_index: int | None = Field(None, ge=0, le=1, description="The number of a LIBSVM file's first feature.")
     sheet: str | None = Field(None, max_length=100, description="The name of the workbook's sheet to read.")
     image_size: int | None = Field(None, ge=4, le=4096, description="Resize image files to squares of this side.")
     scale: Literal["auto", "common", "columns"] = Field(

@@ -63,20 +63,18 @@ class Scaling:
         far = np.maximum(high - centre, centre - low) > KNEE * scale
         return cls(centre, scale, bool(allowed and far.any()), common)
 
-    def forward(self, values: np.ndarray) -> np.ndarray:
-        """(n, columns) of any real type to a new float32 array."""
-        result = np.empty(values.shape, np.float32)
+    def forward(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """(n, columns) of any real type to float32, in `out` or a new array."""
+        result = np.empty(values.shape, np.float32) if out is None else out
         in_float32 = np.can_cast(values.dtype, np.float32) and self._suits_float32()
         centre, factor = (each.astype(np.float32 if in_float32 else float) for each in (self.centre, 1 / self.scale))
         for block in blocks(*values.shape, cells=CACHE_CELLS):
-            part = result[block] if in_float32 else np.empty(result[block].shape)
-            part[...] = values[block]
+            part = values[block].astype(centre.dtype)
             part -= centre
             part *= factor
             if self.soft_tails and (far := np.abs(part) > KNEE).any():
                 part[far] = np.copysign(KNEE + np.log1p(np.abs(part[far]) - KNEE), part[far])
-            if not in_float32:
-                result[block] = part
+            result[block] = part
         return result
 
     def inverse(self, numbers: np.ndarray) -> np.ndarray:

@@ -10,10 +10,13 @@ SAMPLE_COLUMNS = 200
 
 class ColumnSummary(BaseModel):
     name: str
-    kind: str
-    distinct: int | None = None
+    kind: str  # number, integer, date, boolean, category, text, identifier, constant or empty
+    distinct: int | None = None  # None where there are too many to count
     missing: int = 0
     width: int = 1  # numbers that it adds to a prepared row, at most
+    wordy: bool = False  # whether its cells hold several words each
+    problem: str | None = None  # why it cannot be used as it was read. A job may still ignore it.
+    settled_by: str | None = None  # the read option that removes the problem
 
 
 class Summary(BaseModel):

@@ -11,13 +11,17 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
+from decoct.data.array_source import Matrix
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
 from decoct.data.summary import Summary
 from decoct.errors import InputError
+
+if TYPE_CHECKING:
+    from decoct.data.tables.table import Table
 
 MODULES = {
     ".npy": "numpy_files",
@@ -26,7 +30,7 @@ MODULES = {
 PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 
 
-def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None = None) -> Any:
+def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None = None) -> "Matrix | Table":
     with _reporting_damage():
         return _module(path, options, limits).read(path, options, limits, like)
 

@@ -1,0 +1,149 @@
+"""Columns in the few Arrow types that the rest of the package knows, and text cells tidied."""
+
+import datetime
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from decoct.data.read_options import ReadOptions
+
+TEXT = pa.large_string()
+CODED_TEXT = pa.dictionary(pa.int32(), TEXT)
+EMPTY = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "\\N", "<NA>", "NaT")
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+# Among numbers or dates these mean "no value" too. Among words they may be categories.
+EMPTY_AMONG_NUMBERS = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "na", "n/a", "n.a.", "nan", "null", "nil")
+PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
+
+
+def empty_spellings(options: ReadOptions) -> list[str]:
+    extra = [options.missing] if isinstance(options.missing, str) else options.missing or []
+    return [*EMPTY, *SPREADSHEET_ERRORS, *extra]
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(kind in (TEXT, CODED_TEXT))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def per_value(column: pa.Array, work: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """`work(column)`, done once for each distinct value if the column is dictionary-coded."""
+    return work(column.dictionary).take(column.indices) if pa.types.is_dictionary(column.type) else work(column)
+
+
+def plain(column: pa.Array) -> pa.Array:
+    return per_value(column, lambda values: values)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    return per_value(column, lambda values: values.cast(TEXT))
+
+
+def blank_out(column: pa.Array, where: pa.Array) -> pa.Array:
+    return pc.if_else(where, pa.scalar(None, column.type), column) if where.true_count else column
+
+
+def clean(column: pa.Array, empties: Sequence[str]) -> pa.Array:
+    """Text without padding, in composed Unicode, and null where it spells an empty cell."""
+    if pa.types.is_dictionary(column.type):
+        values = clean(column.dictionary, empties)
+        return column if values.equals(column.dictionary) else values.dictionary_encode().take(column.indices)
+    if column.type != TEXT:
+        return column
+    column = pc.utf8_trim(column, PADDING)
+    if pc.string_is_ascii(column).false_count:
+        column = pa.array(column.to_pandas().str.normalize("NFC"), TEXT)  # Arrow's own NFC leaves accents apart
+    return blank_out(column, pc.is_in(column, pa.array(empties, TEXT)))
+
+
+def from_python(values: Sequence[Any]) -> pa.Array:
+    """Python objects as a column. A mixture of types becomes text, from which the column's type is inferred later."""
+    kinds = set(map(type, values))
+    try:
+        if datetime.date not in kinds or not any(issubclass(kind, datetime.datetime) for kind in kinds):
+            return pa.array(values, from_pandas=True)  # which would cut the time off in that mixture
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        pass
+    return pa.array([None if each is None else str(each).encode(errors="replace") for each in values], TEXT)
+
+
+def simplify(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+    """`column` as null, boolean, number, time, text or category columns. Records and vectors give several."""
+    kind, types = column.type, pa.types
+    if isinstance(kind, pa.BaseExtensionType):
+        yield from simplify(name, column.storage)
+    elif types.is_struct(kind):
+        for field, part in zip(kind, column.flatten(), strict=True):
+            yield from simplify(f"{name}.{field.name}", part)
+    elif length := _vector_length(column):
+        for position in range(length):
+            yield from simplify(f"{name}[{position}]", pc.list_element(column, position))
+    elif types.is_dictionary(kind):
+        values = _simple(column.dictionary)
+        if values.type != TEXT and not is_number(values.type):
+            yield name, values.take(column.indices)
+        else:
+            yield name, pa.DictionaryArray.from_arrays(column.indices.cast(pa.int32()), values, safe=False)
+    else:
+        yield name, _simple(column)
+
+
+def _vector_length(column: pa.Array) -> int:
+    lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
+    if not isinstance(column.type, lists) or not pa.types.is_floating(column.type.value_type):
+        return 0
+    lengths = pc.list_value_length(column).drop_null().unique()
+    return lengths[0].as_py() if len(lengths) == 1 else 0
+
+
+def _simple(column: pa.Array) -> pa.Array:
+    kind, types = column.type, pa.types
+    if types.is_float16(kind) or types.is_decimal(kind):
+        return _simple(column.cast(pa.float32() if types.is_float16(kind) else pa.float64()))
+    if types.is_floating(kind):
+        return blank_out(column, pc.is_nan(column))
+    if types.is_date(kind) or (types.is_timestamp(kind) and kind.unit != "ns"):
+        return column.cast(pa.timestamp("us", getattr(kind, "tz", None)))
+    if types.is_time(kind):
+        return column.cast(pa.time64("us"), safe=False)
+    if types.is_duration(kind) and kind.unit != "ns":
+        return column.cast(pa.duration("us"))
+    if is_number(kind) or kind in (pa.null(), pa.bool_()) or types.is_timestamp(kind) or types.is_duration(kind):
+        return column
+    try:
+        return column.cast(TEXT)
+    except pa.ArrowNotImplementedError:  # lists and maps
+        return pa.array([None if each is None else str(each) for each in column.to_pylist()], TEXT)
+    except pa.ArrowInvalid:  # bytes that are not text
+        return pa.nulls(len(column))
+
+
+def ticks(column: pa.Array) -> pa.Array:
+    """A column of times as whole numbers of its unit. Other columns are left as they are."""
+    return column.view(pa.int64()) if pa.types.is_temporal(column.type) else column
+
+
+def mask(column: pa.Array) -> np.ndarray:
+    """A boolean column as an array, with False for null."""
+    return column.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def default_name(position: int) -> str:
+    return f"column_{position}"
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """`names`, with one made up for each that is blank or repeats an earlier one."""
+    result: dict[str, None] = {}
+    for position, given in enumerate(names):
+        name = given or default_name(position)
+        while name in result:
+            name = f"{name}_{position}"
+        result[name] = None
+    return list(result)

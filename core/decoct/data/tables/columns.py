@@ -1,0 +1,182 @@
+"""One column of a table, to numbers and back."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from decoct.data.read_options import ReadOptions
+from decoct.data.scaling import nearest_of
+from decoct.data.tables import cells
+from decoct.data.tables.profile import MOST_ONE_HOT, MOST_VALUES, Profile, infinite_message
+from decoct.data.tables.spellings import as_dates, as_numbers, without_empties
+from decoct.data.tables.unify import parse_column, stray_message
+from decoct.errors import InputError
+
+MOST_DECIMALS = 8  # numbers with more were computed rather than typed, and are not rounded
+TIME_STEPS = (86_400 * 10**6, 3_600 * 10**6, 60 * 10**6, 10**6, 10**3)  # a day to a millisecond, in microseconds
+
+
+class Column(BaseModel):
+    """A column that is not data: it comes back empty, unless it is the label."""
+
+    form: Literal["plain"] = "plain"
+    name: str
+    key: str | int | float  # its name in a DataFrame
+    type: str  # Arrow's name for the type of its values
+    zone: str | None = None
+    dtype: str | None = None  # pandas' name for it, where that says more
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        kind = pa.type_for_alias(self.type)
+        return pa.timestamp(kind.unit, self.zone) if self.zone else kind
+
+
+def describe_column(profile: Profile, key: Any, dtype: str | None) -> dict[str, Any]:
+    """The fields that all columns share."""
+    kind = profile.type.value_type if pa.types.is_dictionary(profile.type) else profile.type
+    zone = getattr(kind, "tz", None)
+    alias = str(pa.timestamp(kind.unit) if zone else kind)
+    return {"name": profile.name, "key": key, "type": alias, "zone": zone, "dtype": dtype}
+
+
+class NumberColumn(Column):
+    """Numbers, dates or durations. All values here are counted from `origin`, so that an offset costs no precision."""
+
+    form: Literal["number"] = "number"  # type: ignore[assignment]
+    origin: int = 0
+    low: float = 0
+    high: float = 0
+    has_gaps: bool = False
+    grid: list[float] = []  # observed values, sorted
+    complete: bool = False  # whether the grid holds them all
+    fill: float = 0  # what stands in an empty cell's place: the median
+    step: int | None = None  # every value is a multiple of this
+    decimals: int | None = None  # or has at most this many
+
+    def fit(self, profile: Profile, sample: pa.Array, options: ReadOptions) -> None:
+        exact = not pa.types.is_floating(profile.type)
+        if exact and (pa.types.is_temporal(profile.type) or max(-profile.low, profile.high) > 2**53):
+            self.origin = profile.low if profile.high - profile.low < 2**63 else 0
+        self.low, self.high = float(profile.low - self.origin), float(profile.high - self.origin)
+        self.has_gaps, self.complete = profile.missing > 0, profile.complete
+        seen = np.sort(self.read(sample.drop_null(), options))
+        if profile.complete and profile.values is not None:
+            grid = self.read(profile.values.view(profile.type), options)
+        else:
+            grid = seen[np.linspace(0, len(seen) - 1, min(len(seen), MOST_VALUES - 2)).round().astype(int)]
+        grid = np.unique([self.low, *grid, self.high])
+        self.grid = grid.tolist()
+        self.fill = float(nearest_of(grid, seen[len(seen) // 2]) if len(seen) else grid[0])
+        known = np.concatenate([seen, grid])
+        if pa.types.is_temporal(profile.type):
+            steps = [step * (1000 if profile.type.unit == "ns" else 1) for step in TIME_STEPS]
+            self.step = next((step for step in steps if not (known % step).any()), 1)
+        elif profile.whole:
+            self.step = 1
+        else:
+            stored = known.astype(profile.type.to_pandas_dtype())
+            with np.errstate(over="ignore"):
+                places = range(1, MOST_DECIMALS + 1)
+                self.decimals = next((n for n in places if (known.round(n).astype(stored.dtype) == stored).all()), None)
+
+    def read(self, column: pa.Array, options: ReadOptions) -> np.ndarray:
+        """The cells as floats, with NaN for empty ones."""
+        column = cells.ticks(self._in_own_type(column, options))
+        if self.origin and pa.types.is_integer(column.type):
+            origin = np.array(self.origin).astype(column.type.to_pandas_dtype() if column.type.bit_width == 64 else int)
+            values = (column.fill_null(0).to_numpy() - origin).astype(np.int64).astype(np.float64)
+            return np.where(cells.mask(column.is_null()), np.nan, values) if column.null_count else values
+        values = column.to_numpy(zero_copy_only=False)
+        if values.dtype.kind == "f" and np.isinf(values).any():
+            raise InputError(infinite_message(self.name, int(np.isinf(values).argmax())))
+        return values.astype(np.float64, copy=False) - self.origin if self.origin else values.astype(float, copy=False)
+
+    def write(self, values: np.ndarray, empty: np.ndarray | None = None) -> pa.Array:
+        """The valid cells nearest to `values`."""
+        if self.complete:
+            values = nearest_of(np.array(self.grid), values)
+        elif self.step is not None:
+            values = np.rint(values / self.step) * self.step
+        elif self.decimals is not None:
+            values = values.round(self.decimals)
+        values, kind = values.clip(self.low, self.high) + 0.0, self.arrow_type  # adding zero turns -0.0 into 0.0
+        if pa.types.is_floating(kind):
+            return pa.array(values, mask=empty).cast(kind, safe=False)
+        storage = pa.int64() if pa.types.is_temporal(kind) else kind
+        most = int(np.iinfo(storage.to_pandas_dtype()).max)
+        return pa.array([min(int(each) + self.origin, most) for each in values], storage, mask=empty).view(kind)
+
+    def _in_own_type(self, column: pa.Array, options: ReadOptions) -> pa.Array:
+        """New data may spell as text, or hold in another unit, what the training data held as this type."""
+        kind = self.arrow_type
+        if column.null_count == len(column):
+            return pa.nulls(len(column), kind)
+        if cells.is_text(column.type) and (cells.is_number(kind) or pa.types.is_timestamp(kind)):
+            column = self._parse(column, options)
+        column = cells.plain(column)
+        if cells.is_number(kind) and (cells.is_number(column.type) or column.type == pa.bool_()):
+            return column
+        try:
+            if pa.types.is_temporal(kind) and not cells.is_number(column.type):
+                return column.cast(kind, safe=False)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            pass
+        value = column.drop_null()[0]
+        raise InputError(f"Column {self.name!r} held {self.type} values in the training data, but here has {value}.")
+
+    def _parse(self, column: pa.Array, options: ReadOptions) -> pa.Array:
+        values = without_empties(cells.as_text(column).unique(), options).drop_null()
+        numeric = cells.is_number(self.arrow_type)
+        spelling = as_numbers(values, surely=True) if numeric else as_dates(values, options, surely=True)
+        assert spelling is not None
+        spelling = spelling.settle(getattr(options, spelling.option))
+        parsed, stray = parse_column(column, spelling, options)
+        if fault := stray_message(self.name, spelling, *stray) if stray else spelling.doubt(self.name):
+            raise InputError(fault)
+        return parsed
+
+
+class CategoryColumn(Column):
+    """One slot for each of `values`, where None is the empty cell, and a last one for the pool of rarer values."""
+
+    form: Literal["category"] = "category"  # type: ignore[assignment]
+    values: list[Any] = []
+    pooled: Any = None  # the commonest value in the pool, if there is a pool
+
+    @property
+    def width(self) -> int:
+        return len(self.values) + (self.pooled is not None)
+
+    def fit(self, profile: Profile) -> None:
+        assert profile.values is not None and profile.counts is not None
+        ranked = [value for _, value in sorted(zip(-profile.counts, profile.values.to_pylist(), strict=True))]
+        if len(ranked) > MOST_ONE_HOT:
+            ranked, self.pooled = ranked[: MOST_ONE_HOT - 1], ranked[MOST_ONE_HOT - 1]
+        self.values = [*sorted(ranked), *([None] if profile.missing else [])]
+
+    def read(self, column: pa.Array, options: ReadOptions) -> np.ndarray:
+        """Each cell's slot, or -1 for a value that was never seen and has no pool to go to."""
+        coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        seen = pa.concat_arrays([cells.as_text(coded.dictionary), pa.nulls(1, cells.TEXT)])
+        known = cells.as_text(pa.array(self.values, self.arrow_type))
+        slots = pc.index_in(seen, known)
+        if slots[:-1].null_count or (column.null_count and slots.null_count):
+            # A file and a DataFrame spell one value differently: " a" and "a", "?" and empty, True and "true".
+            loosely = [cells.clean(each, cells.empty_spellings(options)) for each in (seen, known)]
+            if self.type == "bool":
+                loosely[0] = pc.ascii_lower(loosely[0])
+            slots = pc.coalesce(slots, pc.index_in(*loosely))
+        slots = slots.fill_null(-1 if self.pooled is None else len(self.values)).to_numpy()
+        return slots.take(coded.indices.fill_null(len(seen) - 1).to_numpy())
+
+    def write(self, slots: np.ndarray, nearest: pa.Array | None, options: ReadOptions) -> pa.Array:
+        """The cells for `slots`. The pool takes the `nearest` real row's value if that is in the pool too."""
+        column = pa.array([*self.values, self.pooled], self.arrow_type).take(slots)
+        if self.pooled is None or nearest is None:
+            return column
+        borrowed = (slots == len(self.values)) & (self.read(nearest, options) == len(self.values))
+        return pc.if_else(borrowed, pc.coalesce(cells.plain(nearest).cast(self.arrow_type), column), column)

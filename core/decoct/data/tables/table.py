@@ -1,0 +1,110 @@
+"""A table that has been read: typed batches, and what is known of each column."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from decoct.data.limits import Limits
+from decoct.data.read_options import ReadOptions
+from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
+from decoct.data.tables import cells
+from decoct.data.tables.profile import Profile, infinite_message, profile
+from decoct.data.tables.store import BatchStore
+from decoct.data.tables.unify import Unified, unify
+from decoct.errors import InputError
+
+IN_MEMORY_BYTES = 64 * 2**20  # the rest waits in a temporary file, so that the API can read an upload of any size
+LONGEST_SAMPLE_CELL = 200  # characters
+
+
+@dataclass
+class Batches:
+    """What a table format gives. Its batches may differ in their columns and types."""
+
+    batches: Iterable[pa.RecordBatch]
+    typed: bool  # whether the source tells numbers from text itself
+    notes: list[str] = field(default_factory=list)  # which may grow while the batches are read
+    found: dict[str, Any] = field(default_factory=dict)  # read options that the file itself settled
+    keys: dict[str, Any] = field(default_factory=dict)  # a DataFrame's column names, where they are not text
+    dtypes: dict[str, str] = field(default_factory=dict)  # and its columns' types
+
+
+def simple_batch(names: Sequence[str], columns: Iterable[pa.Array]) -> pa.RecordBatch:
+    """A batch with distinct names and simple types."""
+    parts = [part for name, column in zip(names, columns, strict=True) for part in cells.simplify(name, column)]
+    return pa.record_batch([column for _, column in parts], names=cells.distinct_names([name for name, _ in parts]))
+
+
+class Table:
+    def __init__(self, given: Batches, options: ReadOptions, limits: Limits) -> None:
+        self.typed, self.keys = given.typed, given.keys
+        store, types = _gather(given.batches, limits)
+        options = options.model_copy(update=given.found)
+        unified = unify(store, types, options, typed=given.typed)
+        self.store, self.problems = unified.store, unified.problems
+        self.notes = [*given.notes, *unified.notes]
+        self.read_options = options.for_reading().model_copy(update=unified.found)
+        self.profiles = profile(self.store)
+        for each in self.profiles:
+            if each.infinite_row is not None:
+                self.problems.setdefault(each.name, (infinite_message(each.name, each.infinite_row), None))
+        self.dtypes = {each.name: self._dtype(each, given, unified) for each in self.profiles}
+
+    def _dtype(self, column: Profile, given: Batches, unified: Unified) -> str | None:
+        """The pandas type in which to give the column back, where its Arrow type does not say."""
+        if not self.typed and pa.types.is_floating(column.type) and column.whole and column.low is not None:
+            return "int64" if max(-column.low, column.high) < 2**53 else None
+        return None if column.name in unified.parsed else given.dtypes.get(column.name)
+
+    def frame(self, index: Any) -> pd.DataFrame:
+        """The rows at `index`, still backed by Arrow."""
+        return self.store.take(index).to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
+
+    def summary(self, limits: Limits | None = None) -> Summary:
+        columns = [each.summary() for each in self.profiles]
+        for column in columns:
+            column.problem, column.settled_by = self.problems.get(column.name, (None, None))
+        head = self.store.take(slice(SAMPLE_ROWS)).columns[:SAMPLE_COLUMNS]
+        return Summary(
+            kind="table",
+            rows=self.store.rows,
+            shape=[self.store.rows, len(columns)],
+            width=sum(column.width for column in columns),
+            columns=columns,
+            sample=[list(row) for row in zip(*map(_shown, head), strict=True)],
+            notes=[*self.notes, *(message for message, _ in self.problems.values())],
+        )
+
+
+def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchStore, dict[str, set[pa.DataType]]]:
+    store, appearances = BatchStore(IN_MEMORY_BYTES), Counter[str]()
+    types: dict[str, set[pa.DataType]] = {}
+    for batch in batches:
+        if not batch.num_rows:
+            continue
+        for name, kind in zip(batch.schema.names, batch.schema.types, strict=True):
+            types.setdefault(name, set()).add(kind)
+        appearances.update(batch.schema.names)
+        limits.check("columns", len(types), "The table")
+        limits.check("rows", store.rows + batch.num_rows, "What was read so far")
+        limits.check("unpacked_bytes", store.nbytes + batch.nbytes, "What was read so far")
+        store.append(batch)
+    if not store.rows or not types:
+        raise InputError("The table has no rows of data.")
+    return store, {
+        name: kinds | {pa.null()} if appearances[name] < len(store) else kinds for name, kinds in types.items()
+    }
+
+
+def _shown(column: pa.ChunkedArray) -> list[Any]:
+    """Cells as JSON holds them."""
+    if pa.types.is_temporal(column.type):
+        return [None if each is None else each.removesuffix(".000000") for each in column.cast(cells.TEXT).to_pylist()]
+    if pa.types.is_floating(column.type):
+        return [each if each is None or math.isfinite(each) else str(each) for each in column.to_pylist()]
+    return [each[:LONGEST_SAMPLE_CELL] if isinstance(each, str) else each for each in column.to_pylist()]

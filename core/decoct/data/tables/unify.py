@@ -1,0 +1,156 @@
+"""Gives every column one type over all batches, and parses the columns of text that spell something else."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from decoct.data.read_options import ReadOptions
+from decoct.data.tables import cells
+from decoct.data.tables.spellings import Spelling, infer, without_empties
+from decoct.data.tables.store import BatchStore, in_parallel
+
+VALUES_SEEN = 4096  # distinct values that decide a column's type, drawn evenly from all batches
+FEWEST_PER_BATCH = 64
+
+
+@dataclass
+class Unified:
+    store: BatchStore
+    parsed: set[str] = field(default_factory=set)  # columns that were text
+    problems: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # the message, and the settling option
+    found: dict[str, Any] = field(default_factory=dict)  # read options that the cells settled
+    notes: list[str] = field(default_factory=list)
+
+
+def unify(store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOptions, *, typed: bool) -> Unified:
+    """`types` holds each column's types in the batches. A batch that lacks the column counts as null."""
+    known = {name: kinds - {pa.null()} for name, kinds in types.items()}
+    # In a typed source, a dictionary is a column that its owner declared to be categories.
+    texts = [
+        name for name, kinds in known.items() if _is_textual(kinds) and not (typed and kinds == {cells.CODED_TEXT})
+    ]
+    samples = _distinct_samples(store, texts, options)
+    spellings = {name: each for name in texts if (each := infer(samples[name], options, typed=typed))}
+    result = Unified(store, set(spellings))
+    fractions = any(pa.types.is_floating(kind) for kinds in known.values() for kind in kinds)
+    _settle(spellings, result, options, "." if fractions else None)
+
+    targets = {name: _common_type(kinds) for name, kinds in known.items()}
+    for name, spelling in spellings.items():
+        others = {kind for kind in known[name] if _suits(kind, spelling)}
+        targets[name] = _common_type(others | {spelling.parse(without_empties(samples[name], options)).type})
+    if spellings or any(kinds != {targets[name]} for name, kinds in types.items()):
+        _rewrite(result, targets, spellings, options)
+    return result
+
+
+def _is_textual(kinds: set[pa.DataType]) -> bool:
+    return cells.is_text(_common_type(kinds))
+
+
+def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
+    if len(kinds) < 2:
+        return next(iter(kinds), pa.null())
+    if all(map(cells.is_number, kinds)):
+        return pa.float64()
+    if all(map(pa.types.is_timestamp, kinds)):
+        return pa.timestamp("us", "UTC" if any(kind.tz for kind in kinds) else None)
+    return cells.TEXT
+
+
+def _suits(kind: pa.DataType, spelling: Spelling) -> bool:
+    """Whether a batch that Arrow already read as `kind` needs no parsing."""
+    tests = {"number": cells.is_number, "date": pa.types.is_timestamp, "boolean": pa.types.is_boolean}
+    return bool(tests[spelling.kind](kind))
+
+
+def _distinct_samples(store: BatchStore, names: list[str], options: ReadOptions) -> dict[str, pa.Array]:
+    share = max(VALUES_SEEN // len(store), FEWEST_PER_BATCH)
+    parts: dict[str, list[pa.Array]] = {name: [] for name in names}
+    for batch in store if names else ():
+        for name in parts.keys() & set(batch.schema.names):
+            column = batch[name]
+            if pa.types.is_dictionary(column.type):
+                column = column.dictionary.take(column.indices.unique())
+            values = _spaced(_spaced(column.drop_null(), VALUES_SEEN).unique(), share).cast(cells.TEXT)
+            if pa.types.is_floating(column.type):  # spelt as the file spelt it
+                values = pc.replace_substring(values, ".", options.decimal or ".")
+            parts[name].append(values)
+    return {name: pa.concat_arrays(each).unique() for name, each in parts.items()}
+
+
+def _spaced(values: pa.Array, most: int) -> pa.Array:
+    return values[:: -(-len(values) // most)] if len(values) > most else values
+
+
+def _settle(spellings: dict[str, Spelling], result: Unified, options: ReadOptions, decimal: str | None) -> None:
+    """Resolves ambiguous columns by the options, or else by the table's other columns if those agree."""
+    for option, usual in (("decimal", decimal), ("date_order", None)):
+        group = {name: each for name, each in spellings.items() if each.ways and each.option == option}
+        shown = {each.ways[0] for each in group.values() if len(each.ways) == 1} or {usual}
+        way = getattr(options, option) or (shown.pop() if len(shown) == 1 else None)
+        for name, spelling in group.items():
+            spellings[name] = spelling.settle(way)
+            if doubt := spellings[name].doubt(name):
+                result.problems[name] = doubt, option
+        if group and way is not None:
+            result.found[option] = way
+    for name, spelling in spellings.items():
+        if spelling.unit:
+            result.notes.append(f"Column {name!r} was read as numbers, without its unit {spelling.unit!r}.")
+
+
+def _rewrite(
+    result: Unified, targets: dict[str, pa.DataType], spellings: dict[str, Spelling], options: ReadOptions
+) -> None:
+    def convert(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, dict[str, tuple[int, str]]]:
+        present, columns, strays = set(batch.schema.names), {}, {}
+        for name, target in targets.items():
+            column = batch[name] if name in present else pa.nulls(len(batch))
+            if column.null_count == len(column):
+                column = pa.nulls(len(column), target)
+            elif name in spellings and not _suits(column.type, spellings[name]):
+                column, stray = parse_column(column, spellings[name], options)
+                strays.update({name: stray} if stray else {})
+            if target == pa.int64() and pa.types.is_floating(column.type):
+                raise _FractionsError(name)
+            columns[name] = column if column.type == target else cells.plain(column).cast(target, safe=False)
+        return pa.record_batch(columns), strays
+
+    store = BatchStore(result.store.memory_bytes)
+    try:
+        for batch, strays in in_parallel(convert, result.store):
+            for name, (row, value) in strays.items():
+                message = stray_message(name, spellings[name], store.rows + row, value)
+                result.problems.setdefault(name, (message, "missing"))
+            store.append(batch)
+        result.store = store
+    except _FractionsError as error:
+        _rewrite(result, {**targets, str(error): pa.float64()}, spellings, options)
+
+
+class _FractionsError(Exception):
+    """The named column, whose sample was all whole numbers, holds a fraction after all."""
+
+
+def parse_column(column: pa.Array, spelling: Spelling, options: ReadOptions) -> tuple[pa.Array, tuple[int, str] | None]:
+    """The column's values, and the row and text of the first cell that does not fit."""
+    coded = column if pa.types.is_dictionary(column.type) else None
+    text = without_empties(cells.as_text(column if coded is None else coded.dictionary), options)
+    values = spelling.parse(text)
+    stray = pc.and_(values.is_null(), text.is_valid())
+    if coded is not None:
+        values, stray = values.take(coded.indices), stray.take(coded.indices)
+    if not stray.true_count:
+        return values, None
+    row = pc.index(stray, True).as_py()
+    return values, (row, str(column[row].as_py()))
+
+
+def stray_message(name: str, spelling: Spelling, row: int, value: str) -> str:
+    return (
+        f"Column {name!r} holds {spelling.kind}s, but data row {row + 1:,} has {value!r:.60}. "
+        f"Correct it, read it as an empty cell with missing={value!r:.60}, or ignore the column."
+    )

@@ -20,6 +20,8 @@ def write_decoded(decoded: Raw, labels: np.ndarray | None, preparation: Preparat
 
     `labels` name the images' folders, unless they are fractional numbers or several targets.
     """
+    for extension in ("npy", "csv", "parquet"):  # an earlier result in this folder may have been of another kind
+        (folder / f"decoded.{extension}").unlink(missing_ok=True)
     if not isinstance(decoded, np.ndarray):
         from decoct.data.tables.writing import write_table
 

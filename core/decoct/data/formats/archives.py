@@ -1,7 +1,7 @@
 """Opens a zip archive only if it is safe to read."""
 
 import zipfile
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from decoct.data.limits import Limits
 from decoct.errors import InputError
@@ -21,6 +21,13 @@ def open_archive(path: Path, limits: Limits) -> zipfile.ZipFile:
         archive.close()
         raise
     return archive
+
+
+def is_clutter(name: str) -> bool:
+    """Whether the file is one that a file manager left behind."""
+    return any(
+        part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in PurePosixPath(name).parts
+    )
 
 
 def _check_member(member: zipfile.ZipInfo) -> None:

@@ -65,7 +65,7 @@ class Table:
         """The rows at `index`, still backed by Arrow."""
         return self.store.take(index).to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
 
-    def summary(self, limits: Limits | None = None) -> Summary:
+    def summary(self) -> Summary:
         columns = [each.summary() for each in self.profiles]
         for column in columns:
             column.problem, column.settled_by = self.problems.get(column.name, (None, None))

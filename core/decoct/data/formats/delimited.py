@@ -1,0 +1,141 @@
+"""CSV, TSV and their kin. The first lines settle the layout, and Arrow parses chunks of the rest side by side."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from decoct.data.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, has_decimal_commas
+from decoct.data.formats.layout import HEAD_ROWS, Row, find_layout, is_value, without_blank_rows, without_totals
+from decoct.data.formats.text import TextFile
+from decoct.data.limits import Limits
+from decoct.data.preparation import Preparation
+from decoct.data.read_options import ReadOptions
+from decoct.data.tables import cells
+from decoct.data.tables.numbers import are_codes
+from decoct.data.tables.store import in_parallel
+from decoct.data.tables.table import Batches, Table, simple_batch
+from decoct.errors import InputError
+
+EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
+CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
+
+
+def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
+    reader = _Reader(TextFile(path, options, limits), options, limits, is_csv=".csv" in path.name.lower())
+    found = {"decimal": reader.decimal} if reader.decimal else {}
+    return Table(Batches(reader.batches(), typed=False, notes=reader.notes, found=found), options, limits)
+
+
+class _Reader:
+    def __init__(self, file: TextFile, options: ReadOptions, limits: Limits, *, is_csv: bool) -> None:
+        self._file, self._empties = file, cells.empty_spellings(options)
+        lines = io.StringIO(file.head(), newline="").readlines()
+        skipped, given = options.skip_lines or 0, options
+        if hint := EXCEL_HINT.fullmatch("".join(lines[skipped : skipped + 1])):
+            skipped, given = skipped + 1, options.model_copy(update={"separator": options.separator or hint[1]})
+        head = "".join(lines[skipped:])
+        if not head.strip():
+            raise InputError("The table has no rows of data.")
+        if 100 * len(CONTROL_CHARACTERS.findall(head[:4096])) > len(head[:4096]):
+            raise InputError("The file is not text. Give it the extension of its format, such as .parquet or .xlsx.")
+        limits.check("columns", max(max(map(line.count, "\t;|,")) for line in lines[:HEAD_ROWS]) + 1, "A line")
+        self._dialect = find_dialect(head, given, is_csv=is_csv)
+        records = list(islice(self._dialect.records(head), HEAD_ROWS))
+        layout = find_layout([row for _, row in records], options)
+        limits.check("columns", len(layout.names), "The table")
+        self._names, self.notes = layout.names, [*file.notes, *layout.notes]
+        self._skip = skipped + records[layout.start][0] if layout.start < len(records) else len(lines)
+        body = [row for _, row in records[layout.start :] if len(row) == len(self._names)]
+        self.decimal = options.decimal or ("," if has_decimal_commas(body) else None)
+        self._conversion = pa.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=self._text_columns(body),
+            null_values=self._empties,
+            true_values=[],  # Arrow would take 1 and 0 for booleans too
+            false_values=[],
+            decimal_point=self.decimal or ".",
+        )
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        chunks = self._file.chunks(self._dialect.quote.encode(), self._skip)
+        last = None
+        for batch in in_parallel(self._parse, enumerate(chunks)):
+            if len(batch):
+                yield from [] if last is None else [last]
+                last = batch
+        if last is not None:
+            yield without_totals(last, self.notes)
+
+    def _text_columns(self, body: list[Row]) -> dict[str, pa.DataType]:
+        """Columns for Arrow to leave as text. It infers the others' types in each chunk, and falls back on text."""
+        types = {}
+        for name, column in zip(self._names, zip(*body, strict=True), strict=False):
+            values = {cell for cell in column if cell not in self._empties}
+            padded_digits = any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in values)
+            long_digits = any(len(cell) > 18 and cell.isdecimal() for cell in values)
+            codes = (padded_digits or long_digits) and are_codes(pa.array(values, cells.TEXT))
+            if codes or not all(map(is_value, islice(filter(values.__contains__, column), 10))):
+                types[name] = cells.CODED_TEXT if 4 * len(values) <= 3 * len(column) else cells.TEXT
+        return types
+
+    def _parse(self, numbered: tuple[int, bytes]) -> pa.RecordBatch:
+        number, chunk = numbered
+        dialect = self._dialect
+        quoted = bool(dialect.quote) and dialect.quote.encode() in chunk
+        if dialect.separator == " " and not quoted and not re.search(rb"  | [\r\n]|[\r\n] |\t|^ | $", chunk):
+            dialect = Dialect(" ", "")
+        text, dialect = (_respell(chunk, dialect), Dialect("\t")) if dialect.padded else (chunk, dialect)
+        parsing = pa.csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quote or False,
+            newlines_in_values=quoted,
+            invalid_row_handler=lambda row: "error" if row.text.strip(cells.PADDING + dialect.separator) else "skip",
+        )
+        reading = pa.csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(text) + 1)
+        try:
+            table = pa.csv.read_csv(pa.py_buffer(text), reading, parsing, self._conversion).combine_chunks()
+        except pa.ArrowInvalid:
+            raise self._fault(number, chunk) from None
+        if not table.num_rows:
+            return pa.record_batch([])
+        batch = simple_batch(self._names, (column.chunk(0) for column in table.columns))
+        if quoted and _spans_lines(batch) and self._dialect.open_quote(chunk.decode()) is not None:
+            raise self._fault(number, chunk)
+        cleaned = [cells.clean(column, self._empties) for column in batch.columns]
+        return without_blank_rows(pa.record_batch(cleaned, names=self._names))
+
+    def _fault(self, number: int, chunk: bytes) -> InputError:
+        """Finds the line in a chunk that Arrow refused."""
+        text, dialect = chunk.decode(), self._dialect
+        first = 1 + self._file.lines_before(number, dialect.quote.encode(), self._skip)
+        ragged = ((line, row) for line, row in dialect.records(text) if any(row) and len(row) != len(self._names))
+        line, row = next(ragged, (None, []))
+        if (opened := dialect.open_quote(text)) is not None and (line is None or opened <= line):
+            return InputError(f"Line {first + opened} opens a quote that is not closed. Close or remove it.")
+        if line is None:
+            return InputError(f"The table cannot be parsed somewhere after line {first}. Check its quotes.")
+        separator = "none" if dialect.separator == NO_SEPARATOR else repr(dialect.separator)
+        return InputError(
+            f"Line {first + line} has {len(row)} cells, but the table has {len(self._names)} columns: "
+            f"{dialect.separator.join(row)!r:.120}. Correct that line. If the separator is not {separator}, or the "
+            "table starts elsewhere, give separator or skip_lines."
+        )
+
+
+def _respell(chunk: bytes, dialect: Dialect) -> bytes:
+    """A padded chunk as plain tab-separated text, by Python's slower and more lenient parser."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(row for _, row in dialect.records(chunk.decode()))
+    return text.getvalue().encode()
+
+
+def _spans_lines(batch: pa.RecordBatch) -> bool:
+    texts = (each.dictionary if each.type == cells.CODED_TEXT else each for each in batch.columns)
+    return any(pc.match_substring_regex(each, r"[\r\n]").true_count for each in texts if each.type == cells.TEXT)

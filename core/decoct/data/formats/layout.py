@@ -1,0 +1,181 @@
+"""Where a table starts among a file's first rows, and whether it has a header. For text files and sheets alike."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise, takewhile
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from decoct.data.read_options import ReadOptions
+from decoct.data.tables import cells, dates, numbers
+
+HEAD_ROWS = 200  # rows that show a table's layout
+COLUMNS_SEEN = 60  # and columns, half from each end
+MOST_TITLE_ROWS = 50
+MOSTLY = 0.7  # the share of values that makes a column one of numbers or dates, even if it has a header and slips
+_AFFIXED = rf"[(\u2212+-]?[$€£¥]? ?({numbers.PATTERNS['.']}|{numbers.PATTERNS[',']})( ?[%$€£¥]|[)-])?"
+_VALUE = re.compile(rf"{_AFFIXED}|{dates.PATTERN}|[0-9]{{1,2}}:[0-9]{{2}}(:[0-9.]+)?|true|false")
+_EMPTY = {each.lower() for each in (*cells.EMPTY, *cells.SPREADSHEET_ERRORS, *cells.EMPTY_AMONG_NUMBERS)}
+_TOTAL = r"(?i)^((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計):?$"
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    start: int  # the first row of data
+    notes: list[str]
+
+
+def is_value(cell: str) -> bool:
+    """Whether `cell` spells a number, date, time or boolean."""
+    return len(cell) < 50 and _is_value(cell)
+
+
+@lru_cache(maxsize=2**14)
+def _is_value(cell: str) -> bool:
+    return _VALUE.fullmatch(cell.lower()) is not None
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells. In a tie the wider wins, since titles are short."""
+    counts = Counter(len(row) for row in rows if any(row))
+    return max(counts, key=lambda width: (counts[width] + (width > 1), width), default=0)
+
+
+def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
+    """`rows` are the first rows after any `skip_lines`, with their cells stripped."""
+    width = usual_width(rows)
+    body = [row for row in rows if len(row) == width and any(row)]
+    seen = sorted({*range(min(width, COLUMNS_SEEN // 2)), *range(max(width - COLUMNS_SEEN // 2, 0), width)})
+    columns = {at: [row[at] for row in body if row[at].lower() not in _EMPTY] for at in seen}
+    typed = [at for at, each in columns.items() if _are_values(each[min(len(each) // 2, MOST_TITLE_ROWS) :])]
+    used = sum(any(row[at] for row in body) for at in range(width))
+
+    first = next((number for number, row in enumerate(rows) if any(row)), 0)
+    worded = _worded_rows(rows, width, used, typed)
+    if options.skip_lines is None:
+        titles = takewhile(lambda row: _is_title(row, width, used, typed), rows[:MOST_TITLE_ROWS])
+        first = max(worded, key=lambda number: (_filled(rows[number]), -number)) if worded else len(list(titles))
+    first = min(first, len(rows) - 1)
+    header = options.header
+    if header is None:
+        header = first in worded or _is_header(
+            rows[first], [row for row in rows[first + 1 :] if len(row) == width], typed
+        )
+    # A second row of words over the numbers, as in "kg", "EUR", gives their units.
+    units = header and first + 1 < len(rows) and _is_units(rows[first + 1], width, typed) and options.skip_lines is None
+
+    notes = [f"The row {_quoted(row)} above the table was skipped." for row in rows[:first] if any(row)][:5]
+    if units:
+        notes.append(f"The row {_quoted(rows[first + 1])} under the header was skipped, as units.")
+    if not header:
+        notes.append("The first row was read as data, not as column names. header=true overrules that.")
+        return Layout([cells.default_name(position) for position in range(width)], first, notes)
+    names = rows[first]
+    if len(names) == width - 1 and not any(row[-1] for row in body):  # each row ends with a separator
+        names = [*names, ""]
+    elif len(names) == width - 1 and len({row[0] for row in body}) == len(body):  # R names no column of row names
+        names = ["", *names]
+    elif len(names) > width and not any(names[width:]):
+        names = names[:width]
+    return Layout(cells.distinct_names([" ".join(name.splitlines()) for name in names]), first + 1 + units, notes)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _are_values(column: list[str]) -> bool:
+    return bool(column) and sum(map(is_value, column)) >= MOSTLY * len(column)
+
+
+def _words_and_values(row: Row, typed: list[int]) -> tuple[int, int]:
+    """How many of the columns of values have a word in `row`, and how many a value."""
+    found = [is_value(row[at]) for at in typed if at < len(row) and row[at].lower() not in _EMPTY]
+    return found.count(False), found.count(True)
+
+
+def _worded_rows(rows: list[Row], width: int, used: int, typed: list[int]) -> list[int]:
+    """The rows before the data that are mostly filled, and have words over the columns of values."""
+    found: list[int] = []
+    for number, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        if not any(row) and number + 1 < len(rows) and _words_and_values(rows[number + 1], typed)[0] == len(typed) > 0:
+            found = []  # a gap, and then a header: all before it was a title
+        if abs(len(row) - width) > 1 or 2 * _filled(row) <= used:
+            continue
+        words, values = _words_and_values(row, typed)
+        if words > values:
+            found.append(number)
+        elif values and len(row) == width and (found or not _has_gap_soon(rows, number)):
+            break
+    return found
+
+
+def _has_gap_soon(rows: list[Row], number: int) -> bool:
+    """Whether this row, such as "Exported,2024-01-31", is in a short block of its own at the top."""
+    return any(not any(row) for row in rows[number:10])
+
+
+def _is_title(row: Row, width: int, used: int, typed: list[int]) -> bool:
+    if not any(row) or (row[0].startswith("#") and _filled(row) == 1 and width > 1):
+        return True
+    if len(row) != width:
+        return 2 * len(row) <= width and not all(map(is_value, filter(None, row)))
+    return used > 2 and 2 * _filled(row) <= used and not _words_and_values(row, typed)[1] and bool(row[0])
+
+
+def _is_units(row: Row, width: int, typed: list[int]) -> bool:
+    words, values = _words_and_values(row, typed)
+    return len(row) == width and not values and words >= min(2, len(typed)) > 0 and (words > 1 or _filled(row) == 1)
+
+
+def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:
+    """For a first row with few words over columns of values, or a table without such columns."""
+    if not body or len(row) != len(body[0]):
+        return not any(map(is_value, row))
+    columns = [Counter(each[at] for each in body) for at in range(len(row))]
+    # A category's name recurs below it, and a column's name does not.
+    recurs = [row[at] in each for at, each in enumerate(columns) if 2 * len(each) <= len(body) and at not in typed]
+    if not typed:
+        return 2 * sum(recurs) < len(recurs) if recurs else all(len(cell.split()) < 3 for cell in row)
+    if any(recurs):
+        return False
+    # Names may be numbers themselves: 0, 1, 2, or years, or wavelengths. They rise in even steps.
+    names = [float(row[at]) for at in typed if at < COLUMNS_SEEN // 2 and re.fullmatch(r"[0-9]+(\.[0-9]+)?", row[at])]
+    steps = {round(later - earlier, 6) for earlier, later in pairwise(names)}
+    if len(steps) == 1 and min(steps) > 0:
+        novel = sum(row[at] not in columns[at] for at in typed)
+        if len(names) >= 6 or (2 * novel > len(typed) and (len(names) > 2 or names == [0, 1])):
+            return True
+    return _words_and_values(row, typed)[0] > 0 and len(set(row)) == len(row)
+
+
+def _quoted(row: Row) -> str:
+    return f"{' '.join(filter(None, row))!r:.80}"
+
+
+def without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    if not all(column.null_count for column in batch.columns):
+        return batch
+    filled = batch.columns[0].is_valid()
+    for column in batch.columns[1:]:
+        filled = pc.or_(filled, column.is_valid())
+    return batch.filter(filled)
+
+
+def without_totals(last: pa.RecordBatch, notes: list[str]) -> pa.RecordBatch:
+    """The `last` batch, without a final row of "Total" and numbers."""
+    row = [(column, cell) for column in last.columns if len(last) and (cell := column[-1].as_py()) is not None]
+    words = [(column, cell) for column, cell in row if isinstance(cell, str) and not is_value(cell)]
+    if len(row) < 2 or len(words) != 1 or not re.match(_TOTAL, words[0][1]):
+        return last
+    column, word = words[0]
+    if pc.equal(cells.plain(column), word).true_count > 1:
+        return last
+    notes.append(f"The last row, {word!r}, was left out as a row of totals.")
+    return last.slice(0, len(last) - 1)

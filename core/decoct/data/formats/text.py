@@ -1,0 +1,109 @@
+"""A text file, perhaps gzipped, as UTF-8 in chunks of whole lines."""
+
+import codecs
+import gzip
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from decoct.data.limits import Limits
+from decoct.data.read_options import ReadOptions
+from decoct.errors import InputError
+
+CHUNK_BYTES = 2**22  # large enough that calls per column are few, small enough that a few fit in the cache
+HEAD_BYTES = 2**20  # from which a file's encoding and layout are worked out
+LONGEST_LINE = 2**26
+PROJECT_AFTER = 2**27  # unpacked bytes, after which a gzip file's ratio so far predicts its size
+# Unicode, and the code pages of Windows in the West, Russia, China, Japan and Korea. Close relatives of these, such
+# as cp1250, cannot be told from them reliably, and need the option.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+
+
+class TextFile:
+    def __init__(self, path: Path, options: ReadOptions, limits: Limits) -> None:
+        self._path, self._limits = path, limits
+        start = next(self._unpacked(HEAD_BYTES), b"")
+        self.encoding = _known(options.encoding) if options.encoding else _encoding_of(start)
+        self.notes = [] if self.encoding.startswith("utf") else [f"The text was read as {self.encoding}."]
+
+    def head(self) -> str:
+        """The first lines."""
+        return next(self.chunks(size=HEAD_BYTES), b"").decode()
+
+    def chunks(self, quote: bytes = b"", skip_lines: int = 0, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+        """Chunks that end with a line, and where possible not inside `quote`s."""
+        rest = b""
+        for piece in self._as_utf8(size):
+            rest += piece
+            cut = len(rest) if not piece else _last_line_end(rest, quote) if len(rest) >= size // 2 else 0
+            chunk, rest = rest[:cut], rest[cut:]
+            if len(rest) > LONGEST_LINE:
+                raise InputError(f"The file has a line of over {LONGEST_LINE // 2**20} MiB. Put one row on each line.")
+            if skip_lines:
+                lines = chunk.splitlines(keepends=True)
+                chunk, skip_lines = b"".join(lines[skip_lines:]), max(skip_lines - len(lines), 0)
+            if chunk:
+                yield chunk
+
+    def lines_before(self, chunk: int, quote: bytes = b"", skip_lines: int = 0) -> int:
+        """How many lines precede that chunk. Counting them costs time, so it is done only for a message."""
+        return skip_lines + sum(len(each.splitlines()) for each in islice(self.chunks(quote, skip_lines), chunk))
+
+    def _as_utf8(self, size: int) -> Iterator[bytes]:
+        """Pieces of the text, and then an empty one."""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        is_utf8 = self.encoding.startswith("utf-8")
+        try:
+            for number, piece in enumerate(self._unpacked(size)):
+                if not (is_utf8 and piece.isascii() and not decoder.getstate()[0]):
+                    piece = decoder.decode(piece).encode()
+                if piece := piece if number else piece.removeprefix(codecs.BOM_UTF8):
+                    yield piece
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            near = error.object[max(error.start - 20, 0) : error.end + 20] if hasattr(error, "start") else b""  # type: ignore[attr-defined]
+            raise InputError(
+                f"The file is not all {self.encoding}: see {near!r}. Give its encoding, such as encoding='cp1252'."
+            ) from None
+        yield b""
+
+    def _unpacked(self, size: int) -> Iterator[bytes]:
+        with self._path.open("rb") as file:
+            packed, total = file.peek(2)[:2] == b"\x1f\x8b", 0
+            stream = gzip.GzipFile(fileobj=file) if packed else file
+            while piece := stream.read(size):
+                total += len(piece)
+                projected = total * self._path.stat().st_size // file.tell() if total > PROJECT_AFTER else total
+                self._limits.check("unpacked_bytes", projected, "At the rate at which it unpacks, the file")
+                yield piece
+
+
+def _encoding_of(start: bytes) -> str:
+    whole_lines = start if len(start) < HEAD_BYTES or b"\0" in start[:4] else start[: start.rfind(b"\n") + 1] or start
+    matches = from_bytes(whole_lines, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    if (best := matches.best()) is None:
+        raise InputError("The file is not text in a usual encoding. Check its extension, or give the encoding option.")
+    return _known(best.encoding)
+
+
+def _known(encoding: str) -> str:
+    try:
+        b"\0\0\0\0".decode(encoding, errors="ignore")
+    except (LookupError, ValueError):
+        raise InputError(f"encoding={encoding!r} is unknown. Give one such as utf-8 or cp1252.") from None
+    return codecs.lookup(encoding).name
+
+
+def _last_line_end(text: bytes, quote: bytes) -> int:
+    """The end of the last line with its quotes closed; or, since one may be a stray inch mark, of the last line."""
+    newline = b"\n" if b"\n" in text else b"\r"
+    last = cut = text.rfind(newline, 0, len(text) - (newline == b"\r")) + 1
+    if quote and quote in text:
+        open_quotes = text.count(quote, 0, cut) % 2
+        while open_quotes and cut > len(text) // 2:
+            earlier = text.rfind(newline, 0, cut - 1) + 1
+            open_quotes, cut = (open_quotes + text.count(quote, earlier, cut)) % 2, earlier
+        return last if open_quotes or not cut else cut
+    return last

@@ -1,0 +1,107 @@
+"""Excel workbooks. Sheets are streamed, so that one cell in a far corner costs no memory."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import openpyxl
+import pyarrow as pa
+
+from decoct.data.choice import listed, suggest
+from decoct.data.formats.archives import open_archive
+from decoct.data.formats.layout import HEAD_ROWS, find_layout, without_blank_rows, without_totals
+from decoct.data.limits import Limits
+from decoct.data.preparation import Preparation
+from decoct.data.read_options import ReadOptions
+from decoct.data.tables import cells
+from decoct.data.tables.store import batch_rows
+from decoct.data.tables.table import Batches, Table, simple_batch
+from decoct.errors import InputError, LimitError
+
+SHEET_ROWS = 2**20  # the most that Excel allows
+MOST_INFLATION = 200  # real sheets unpack to about 10 times their size, and the reader holds all their texts at once
+SMALL_BYTES = 2**24
+
+
+def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
+    with open_archive(path, limits) as archive:
+        if any(each.file_size > max(SMALL_BYTES, MOST_INFLATION * each.compress_size) for each in archive.infolist()):
+            raise LimitError(f"The workbook unpacks to over {MOST_INFLATION} times its size. Save it as CSV instead.")
+    notes: list[str] = []
+    return Table(Batches(_batches(path, options, notes), typed=False, notes=notes), options, limits)
+
+
+def _batches(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
+    try:
+        with path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which do not touch the data
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            sheet = _choose_sheet(book.worksheets, options.sheet, notes)
+            yield from _sheet_batches(islice(_rows(sheet), options.skip_lines, None), options, notes)
+    except InputError:
+        raise
+    except (KeyError, IndexError, ValueError, TypeError, ParseError, SyntaxError, OSError) as error:
+        if getattr(error, "errno", None):  # the machine's fault, not the file's
+            raise
+        raise InputError("The file is not a readable workbook. Save it again as .xlsx, or as CSV.") from None
+
+
+def _choose_sheet(sheets: list[Any], wanted: str | None, notes: list[str]) -> Any:
+    """The `wanted` sheet, or else the first visible one that holds a table rather than a few remarks."""
+    names = [sheet.title for sheet in sheets]
+    if wanted is not None:
+        if wanted not in names:
+            raise InputError(f"sheet={wanted!r} is not in the workbook. {suggest(wanted, names)}")
+        return sheets[names.index(wanted)]
+    if len(sheets) == 1:
+        return sheets[0]
+    sizes = [(each.sheet_state == "visible") * sum(map(len, islice(_rows(each), HEAD_ROWS))) for each in sheets]
+    chosen = next(sheet for sheet, size in zip(sheets, sizes, strict=True) if 4 * size >= max(sizes))
+    notes.append(f"Of the sheets {listed(names)}, {chosen.title!r} was read. The sheet option picks another.")
+    return chosen
+
+
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    sheet.reset_dimensions()  # which some writers state wrongly
+    for row in islice(sheet.iter_rows(values_only=True), SHEET_ROWS):
+        values = [None if isinstance(cell, str) and not cell.strip() else cell for cell in row]
+        while values and values[-1] is None:
+            values.pop()
+        yield values
+
+
+def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
+    head = list(islice(rows, HEAD_ROWS))
+    if not any(head):
+        return
+    left = min(next(at for at, cell in enumerate(row) if cell is not None) for row in head if row)
+    right = max(map(len, head))
+    padded = [[*row, *[None] * (right - len(row))][left:] for row in head]
+    layout = find_layout([["" if cell is None else str(cell).strip() for cell in row] for row in padded], options)
+    notes += layout.notes
+    empties, last = cells.empty_spellings(options), None
+    numbered = enumerate(chain(head[layout.start :], rows), (options.skip_lines or 0) + layout.start + 1)
+    filled = ((number, row) for number, row in numbered if row)
+    while block := list(islice(filled, batch_rows(8 * right))):  # Python's objects are several times Arrow's size
+        for number, row in block:
+            if len(row) > right or any(cell is not None for cell in row[:left]):
+                raise InputError(f"Row {number} has a cell outside the table's columns. Remove it, or name its column.")
+        columns = ([row[at] if at < len(row) else None for _, row in block] for at in range(left, right))
+        batch = simple_batch(layout.names, map(_column, columns))
+        yield from [] if last is None else [last]
+        last = without_blank_rows(pa.record_batch([cells.clean(each, empties) for each in batch], names=layout.names))
+    if last is not None:
+        yield without_totals(last, notes)
+
+
+def _column(values: list[Any]) -> pa.Array:
+    if any(isinstance(each, str) for each in values):
+        # Among text, a number is spelt so that no decimal mark can be taken for a thousands mark.
+        values = [
+            f"{each}0" if isinstance(each, float) and f"{each}"[-4:-3] == "." and "e" not in f"{each}" else each
+            for each in values
+        ]
+    return cells.from_python(values)

@@ -10,6 +10,7 @@ from decoct.errors import InputError
 if TYPE_CHECKING:
     from decoct.options import Options
 
+IDLE_KINDS = ("identifier", "constant", "empty")
 Named = str | int | list[str | int] | None
 
 
@@ -47,15 +48,19 @@ def check_columns(summary: Summary, options: "Options") -> ColumnChoice:
         return ColumnChoice(labelled, summary.classes, summary.width - len(named), label, ignore)
 
     others = [position for position in range(len(summary.columns)) if position not in named]
+    others = [position for position in others if summary.columns[position].kind not in IDLE_KINDS]
     if not text and len(others) == 1 and summary.columns[others[0]].wordy:
         text, others = (others[0],), []
-    for column in (summary.columns[position] for position in (*label, *others)):
+    for column in (each for position, each in enumerate(summary.columns) if position not in (*ignore, *text)):
         # The summary may be an upload's, made before the job gave the option.
         if column.problem and not (column.settled_by and getattr(options, column.settled_by) is not None):
             raise InputError(column.problem)
     classes = summary.classes
     if len(label) == 1 and summary.columns[label[0]].kind != "number":
         classes = summary.columns[label[0]].distinct
+    if not others and not text:
+        kinds = ", ".join(f"{each.name!r:.60} ({each.kind})" for each in summary.columns[:12])
+        raise InputError(f"No column is left to distil among {kinds}. To embed one as text, give the text option.")
     width = sum(summary.columns[position].width for position in others)
     return ColumnChoice(labelled, classes, width, label, ignore, text[0] if text else None)
 

@@ -26,7 +26,8 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
         batch = simple_batch(list(columns), map(cells.from_python, columns.values()))
         return pa.record_batch([cells.clean(column, empties) for column in batch.columns], names=batch.schema.names)
 
-    return Table(Batches(map(parse, enumerate(file.chunks())), typed=True, notes=file.notes), options, limits)
+    # Not typed, since exports often quote their numbers.
+    return Table(Batches(map(parse, enumerate(file.chunks())), typed=False, notes=file.notes), options, limits)
 
 
 def _objects(file: TextFile, number: int, chunk: bytes) -> list[dict[str, Any]]:

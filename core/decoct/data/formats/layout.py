@@ -56,17 +56,20 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     typed = [at for at, each in columns.items() if _are_values(each[min(len(each) // 2, MOST_TITLE_ROWS) :])]
     used = sum(any(row[at] for row in body) for at in range(width))
 
-    first = next((number for number, row in enumerate(rows) if any(row)), 0)
+    top = first = next((number for number, row in enumerate(rows) if any(row)), 0)
     worded = _worded_rows(rows, width, used, typed)
+
+    def has_header(at: int) -> bool:
+        below = [row for row in rows[at + 1 :] if len(row) == width and any(row)]
+        return options.header if options.header is not None else at in worded or _is_header(rows[at], below, typed)
+
     if options.skip_lines is None:
-        titles = takewhile(lambda row: _is_title(row, width, used, typed), rows[:MOST_TITLE_ROWS])
-        first = max(worded, key=lambda number: (_filled(rows[number]), -number)) if worded else len(list(titles))
-    first = min(first, len(rows) - 1)
-    header = options.header
-    if header is None:
-        header = first in worded or _is_header(
-            rows[first], [row for row in rows[first + 1 :] if len(row) == width], typed
-        )
+        titles = list(takewhile(lambda row: _is_title(row, width, used, typed), rows[:-1][:MOST_TITLE_ROWS]))
+        first = max(worded, key=lambda number: (_filled(rows[number]), -number)) if worded else len(titles)
+        # With neither a header nor a gap below it, a row that only looks sparse is data.
+        if not worded and not has_header(first) and all(len(row) == width and any(row) for row in titles[top:]):
+            first = top
+    header = has_header(first)
     # A second row of words over the numbers, as in "kg", "EUR", gives their units.
     units = header and first + 1 < len(rows) and _is_units(rows[first + 1], width, typed) and options.skip_lines is None
 
@@ -126,12 +129,13 @@ def _is_title(row: Row, width: int, used: int, typed: list[int]) -> bool:
         return True
     if len(row) != width:
         return 2 * len(row) <= width and not all(map(is_value, filter(None, row)))
-    return used > 2 and 2 * _filled(row) <= used and not _words_and_values(row, typed)[1] and bool(row[0])
+    return 2 * _filled(row) <= used and not _words_and_values(row, typed)[1] and (used > 2 or not row[-1])
 
 
 def _is_units(row: Row, width: int, typed: list[int]) -> bool:
     words, values = _words_and_values(row, typed)
-    return len(row) == width and not values and words >= min(2, len(typed)) > 0 and (words > 1 or _filled(row) == 1)
+    others = [cell for at, cell in enumerate(row) if at not in typed]
+    return len(row) == width and not values and (words > 1 or (words == 1 and not any(others)))
 
 
 def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:
@@ -140,7 +144,9 @@ def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:
         return not any(map(is_value, row))
     columns = [Counter(each[at] for each in body) for at in range(len(row))]
     # A category's name recurs below it, and a column's name does not.
-    recurs = [row[at] in each for at, each in enumerate(columns) if 2 * len(each) <= len(body) and at not in typed]
+    recurs = [
+        row[at] in each for at, each in enumerate(columns) if row[at] and 2 * len(each) <= len(body) and at not in typed
+    ]
     if not typed:
         return 2 * sum(recurs) < len(recurs) if recurs else all(len(cell.split()) < 3 for cell in row)
     if any(recurs):

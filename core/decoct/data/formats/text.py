@@ -16,9 +16,8 @@ CHUNK_BYTES = 2**22  # large enough that calls per column are few, small enough 
 HEAD_BYTES = 2**20  # from which a file's encoding and layout are worked out
 LONGEST_LINE = 2**26
 PROJECT_AFTER = 2**27  # unpacked bytes, after which a gzip file's ratio so far predicts its size
-# Unicode, and the code pages of Windows in the West, Russia, China, Japan and Korea. Close relatives of these, such
-# as cp1250, cannot be told from them reliably, and need the option.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+# In order of preference. Other code pages cannot be told from cp1252 by a few names, so they need the option.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 class TextFile:
@@ -26,7 +25,8 @@ class TextFile:
         self._path, self._limits = path, limits
         start = next(self._unpacked(HEAD_BYTES), b"")
         self.encoding = _known(options.encoding) if options.encoding else _encoding_of(start)
-        self.notes = [] if self.encoding.startswith("utf") else [f"The text was read as {self.encoding}."]
+        guessed = not options.encoding and not self.encoding.startswith("utf")
+        self.notes = [f"The text was read as {self.encoding}. If letters look wrong, give its encoding."] * guessed
 
     def head(self) -> str:
         """The first lines."""
@@ -83,9 +83,9 @@ class TextFile:
 def _encoding_of(start: bytes) -> str:
     whole_lines = start if len(start) < HEAD_BYTES or b"\0" in start[:4] else start[: start.rfind(b"\n") + 1] or start
     matches = from_bytes(whole_lines, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    if (best := matches.best()) is None:
+    if not matches:
         raise InputError("The file is not text in a usual encoding. Check its extension, or give the encoding option.")
-    return _known(best.encoding)
+    return _known(min((match.encoding for match in matches), key=ENCODINGS.index))
 
 
 def _known(encoding: str) -> str:

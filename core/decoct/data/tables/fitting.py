@@ -1,5 +1,8 @@
 """Decides what becomes of each of a table's columns."""
 
+import unicodedata
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -92,11 +95,18 @@ def _added_labels(source: TableSource) -> list[Column]:
 def _notes_on(features: list[Column]) -> list[str]:
     gapped = [each.name for each in features if isinstance(each, NumberColumn) and each.has_gaps]
     pooled = [each.name for each in features if isinstance(each, CategoryColumn) and each.pooled is not None]
+    twins = [each.name for each in features if isinstance(each, CategoryColumn) and _has_twins(each.values)]
     return [
         note.format(listed(names))
         for note, names in (
             ("Numbers with empty cells, which got a flag: {}.", gapped),
             (f"Columns whose rarer categories share a pool, beside the {MOST_ONE_HOT - 1} commonest: {{}}.", pooled),
+            ("Columns with categories that differ only in case or a full stop, and were kept apart: {}.", twins),
         )
         if names
     ]
+
+
+def _has_twins(values: list[Any]) -> bool:
+    words = [each for each in values if isinstance(each, str) and len(each) > 1]
+    return len({unicodedata.normalize("NFKC", each).casefold().strip(" .") for each in words}) < len(words)

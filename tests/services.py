@@ -1,4 +1,4 @@
-"""Starts the service, and the servers that it can scale out on, as real processes on loopback."""
+"""Starts the service as real processes on loopback, and drives it."""
 
 import io
 import os
@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +16,17 @@ import numpy as np
 import psutil
 
 PATIENCE = 240  # seconds; only a failing test waits this long
+COMPUTE = "decoct_worker.compute"
 FINAL = ("succeeded", "failed", "cancelled")
 
 
+def free_ports(count):
+    with ExitStack() as probes:
+        return [probes.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    return free_ports(1)[0]
 
 
 def until(condition, seconds=PATIENCE):
@@ -146,3 +151,18 @@ def wait(http, job, statuses=FINAL):
         return record["status"] in (*statuses, *FINAL) and record
 
     return until(reached)
+
+
+def points(http, job):
+    """The job's points.npy, once it has succeeded."""
+    record = wait(http, job)
+    assert record["status"] == "succeeded", record["error"]
+    return http.get(f"/v1/jobs/{job}/artifacts/points.npy").raise_for_status().content
+
+
+def refusal(reply, status, code):
+    """Checks that `reply` is this problem, and gives its words."""
+    assert reply.headers["content-type"] == "application/problem+json", reply.text
+    problem = reply.json()
+    assert (reply.status_code, problem["status"], problem["code"]) == (status, status, code), reply.text
+    return problem["detail"]

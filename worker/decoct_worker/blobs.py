@@ -23,8 +23,11 @@ class Blobs:
         if url.startswith("s3://"):
             self._store = S3Store.from_url(
                 url,
-                # The default limit of 30 s covers a whole download, which a large file outlasts.
-                client_options={"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=60)},
+                client_options={
+                    "timeout": timedelta(days=1),  # covers a whole download, so the default 30 s is too little
+                    "read_timeout": timedelta(seconds=60),
+                    "allow_http": True,  # used only if AWS_ENDPOINT_URL says http://
+                },
                 retry_config={"max_retries": 6, "retry_timeout": timedelta(seconds=20)},
             )
             self._folder = None

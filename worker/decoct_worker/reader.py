@@ -5,10 +5,10 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
-from decoct.data.read_options import ReadOptions
-from decoct.data.summary import Summary
+from decoct.data import Limits, ReadOptions, Summary
 from decoct_worker.child import Child, Died, Message, Parent
 from decoct_worker.failures import Refusal
+from decoct_worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -17,8 +17,8 @@ KEPT_BYTES = 300 * 2**20  # a child that holds more after a file is ended; a fre
 
 
 class Reader:
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, settings: Settings) -> None:
+        self._seconds, self._limits = settings.job_seconds, settings.limit.model_dump()
         # Last in, first out: a further child starts only when those before it are busy.
         self._idle: LifoQueue[Child | None] = LifoQueue()
         for _ in range(CHILDREN):
@@ -26,7 +26,8 @@ class Reader:
 
     def describe(self, file: Path, read_options: dict[str, Any]) -> Summary:
         """`file` lies in a subfolder of a scratch folder. Raises `Refusal` if it cannot be read."""
-        answer = self._ask({"scratch": str(file.parent.parent), "file": str(file), "read_options": read_options})
+        order = {"file": str(file), "read_options": read_options, "limits": self._limits}
+        answer = self._ask({"scratch": str(file.parent.parent), **order})
         if answer is None:
             raise Refusal("limit_exceeded", f"Reading {file.name} took over the limit of {self._seconds:g} s.")
         if failure := answer.get("failure"):
@@ -61,7 +62,7 @@ def main() -> None:
     from decoct.data import describe
 
     def work(order: Message) -> Message:
-        summary = describe(Path(order["file"]), ReadOptions(**order["read_options"]), parent.settings.limit)
+        summary = describe(Path(order["file"]), ReadOptions(**order["read_options"]), Limits(**order["limits"]))
         return summary.model_dump(mode="json")
 
     parent.serve(work)

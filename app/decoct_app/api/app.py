@@ -35,7 +35,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend, app.state.reader = Backend(settings), Reader(settings.job_seconds)
+    app.state.backend, app.state.reader = Backend(settings), Reader(settings)
     app.add_middleware(Guard, settings=settings)
     answer_with_problems(app)
     for resource in (jobs, artifacts, datasets):

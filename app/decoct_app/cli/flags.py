@@ -1,7 +1,6 @@
 """Flags: those made from a pydantic model's fields, and those that several commands share."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,7 +26,7 @@ def connect(server: str | None, api_key: str | None) -> "Client":
 
 
 def model_flags(model: type[BaseModel], prefix: str = "") -> list[click.Option]:
-    """A flag for each field, the required ones first. The model does the validating, so its messages are the same."""
+    """A flag for each field, the required ones first. Values stay text, for the model to parse and validate."""
     schema = model.model_json_schema()
     required = schema.get("required", [])
     fields = sorted(
@@ -62,7 +61,6 @@ def _flag(name: str, field: dict[str, Any], required: bool) -> click.Option:
         return click.Option([f"--{spelt}/--no-{spelt}"], default=None, help=description)
     return click.Option(
         [f"--{spelt}"],
-        type=lambda text: _number_or_text(text, types),
         metavar="|".join(dict.fromkeys(word for form in forms for word in _words(form))),
         multiple=repeats,
         required=required,
@@ -75,11 +73,3 @@ def _words(form: dict[str, Any]) -> list[str]:
     if "const" in form or "enum" in form:
         return list(map(str, form.get("enum") or [form["const"]]))
     return [METAVARS[form["type"]]] if form.get("type") in METAVARS else []
-
-
-def _number_or_text(text: str, types: set[str]) -> int | float | str:
-    for kind, parse in (("integer", int), ("number", float)):
-        if kind in types:
-            with suppress(ValueError):
-                return parse(text)
-    return text

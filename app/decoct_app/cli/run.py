@@ -39,8 +39,7 @@ def run(
 
     FILE is a table, an array or a zip of images with a folder per class. Ctrl-C cancels the job.
     """
-    options = given_values(Options, flags)
-    parse_options(options)  # so that a slip is reported before torch has loaded
+    options = parse_options(given_values(Options, flags)).model_dump(exclude_unset=True)
     limits = _limits(given_values(Limits, flags, LIMIT_PREFIX), server)
     out = out or _unused_folder(f"{file.name.partition('.')[0] or 'data'}-{options['method']}")
     _check_writable(out)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from decoct.data.arrays import as_array, is_instance, require_finite
+from decoct.data.arrays import IN_MEMORY_BYTES, as_array, is_instance, require_finite
 from decoct.errors import InputError
+
+LONGEST_NAME = 200  # characters
 
 
 def read_labels(y: Any, rows: int, *, gaps: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +52,15 @@ def _sortable(labels: np.ndarray) -> np.ndarray:
         raise InputError(f"The labels hold {labels.dtype.name} values. Give real numbers, booleans or text.")
     if labels.dtype.kind == "S":
         return np.strings.decode(labels, errors="replace")
-    return labels.astype(object).astype(str)
+    return as_strings([str(each) for each in labels.flat], labels.size).reshape(labels.shape)
+
+
+def as_strings(names: list[str], count: int) -> np.ndarray:
+    """Class names as an array, unless `count` labels, each padded to the longest name, would fill the memory."""
+    longest = max(names, key=len, default="")
+    if len(longest) > LONGEST_NAME and 4 * len(longest) * count > IN_MEMORY_BYTES:
+        raise InputError(f"The label {longest!r:.60} has {len(longest):,} characters. Choose a column of class names.")
+    return np.array(names, dtype=str)
 
 
 def whole_if_possible(labels: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from decoct.encoders.interface import Codec, Network
+from decoct.progress import Tick, silent
 
 BLOCK_NUMBERS = 2**20  # inputs per call of a network, which keeps its activations small
 
@@ -22,9 +23,13 @@ def build(plan: dict[str, Any]) -> Network:
 
 
 @torch.no_grad()
-def run(network: nn.Module, rows: Tensor) -> Tensor:
+def run(network: nn.Module, rows: Tensor, tick: Tick = silent) -> Tensor:
     """`network` on any number of rows, a block at a time."""
-    return torch.cat([network(block) for block in rows.split(max(1, BLOCK_NUMBERS // rows.shape[1]))])
+    blocks, outputs = rows.split(max(1, BLOCK_NUMBERS // rows.shape[1])), []
+    for block in blocks:
+        tick(len(outputs) / len(blocks))
+        outputs.append(network(block))
+    return torch.cat(outputs)
 
 
 class Affine(Network):

@@ -8,16 +8,19 @@ from torch import Tensor
 
 from decoct.errors import InputError
 from decoct.kernels.base import Kernel
+from decoct.options import Options
 
 
 class Foreign(Kernel):
     """Wraps a copy, with its parameters frozen, so that the user's object is left as it was."""
 
-    def __init__(self, kernel: Any, device: torch.device) -> None:
+    def __init__(self, kernel: Any, options: Options, device: torch.device) -> None:
         import gpytorch  # slow to load, and only needed here
 
         if not isinstance(kernel, gpytorch.kernels.Kernel):
             raise InputError(f"kernel={kernel!r:.80} is neither a kernel's name nor a gpytorch kernel.")
+        if options.method != "bdc" or options.bandwidth != "auto":
+            raise InputError("A gpytorch kernel applies to method='bdc' only, and takes no bandwidth: it has its own.")
         self.name = type(kernel).__name__
         self._kernel = copy.deepcopy(kernel).to(device, torch.float32).requires_grad_(False)
 

@@ -28,8 +28,8 @@ class NTK(Kernel):
 
 
 def scaled_ntk(latents: Tensor) -> NTK:
-    """The NTK that LD and `predict` use, with a bias of half the typical row's length."""
-    return NTK(0.5 * float(latents.square().sum(1).mean().sqrt()) or 1.0)
+    """The NTK that LD and `predict` use, whose bias is one more input of the usual size."""
+    return NTK(float(latents[:4096].square().mean().sqrt()) or 1.0)
 
 
 class _Tile(torch.autograd.Function):

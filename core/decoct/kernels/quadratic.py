@@ -11,6 +11,7 @@ class Quadratic(Kernel):
     """k(a, b) = sum_i share_i * (1 + a.b / width_i²)², with shares that sum to 1."""
 
     def __init__(self, widths: Sequence[float], shares: Sequence[float] | None = None) -> None:
+        self.widths = list(widths)
         pairs = list(zip(widths, shares or [1.0] * len(widths), strict=True))
         total = sum(share for _, share in pairs)
         self._linear = sum(2 * share / width**2 for width, share in pairs) / total

@@ -135,7 +135,8 @@ def _is_title(row: Row, width: int, used: int, typed: list[int]) -> bool:
 def _is_units(row: Row, width: int, typed: list[int]) -> bool:
     words, values = _words_and_values(row, typed)
     others = [cell for at, cell in enumerate(row) if at not in typed]
-    return len(row) == width and not values and (words > 1 or (words == 1 and not any(others)))
+    only_there = "-" in row or words == 1  # a dash says "no unit"
+    return len(row) == width and not values and (words > 1 or (only_there and set(others) <= {"", "-"}))
 
 
 def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:

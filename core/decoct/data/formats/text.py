@@ -36,9 +36,11 @@ class TextFile:
         """Chunks that end with a line, and where possible not inside `quote`s."""
         rest = b""
         for piece in self._as_utf8(size):
-            rest += piece
-            cut = len(rest) if not piece else _last_line_end(rest, quote) if len(rest) >= size // 2 else 0
-            chunk, rest = rest[:cut], rest[cut:]
+            cut = _last_line_end(piece, quote, rest) if len(piece) >= size // 4 else 0
+            if piece and not cut:
+                chunk, rest = b"", rest + piece
+            else:
+                chunk, rest = b"".join([rest, memoryview(piece)[:cut]]), piece[cut:]
             if len(rest) > LONGEST_LINE:
                 raise InputError(f"The file has a line of over {LONGEST_LINE // 2**20} MiB. Put one row on each line.")
             if skip_lines:
@@ -96,12 +98,12 @@ def _known(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def _last_line_end(text: bytes, quote: bytes) -> int:
+def _last_line_end(text: bytes, quote: bytes, before: bytes) -> int:
     """The end of the last line with its quotes closed; or, since one may be a stray inch mark, of the last line."""
     newline = b"\n" if b"\n" in text else b"\r"
     last = cut = text.rfind(newline, 0, len(text) - (newline == b"\r")) + 1
     if quote and quote in text:
-        open_quotes = text.count(quote, 0, cut) % 2
+        open_quotes = (before.count(quote) + text.count(quote, 0, cut)) % 2
         while open_quotes and cut > len(text) // 2:
             earlier = text.rfind(newline, 0, cut - 1) + 1
             open_quotes, cut = (open_quotes + text.count(quote, earlier, cut)) % 2, earlier

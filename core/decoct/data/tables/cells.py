@@ -37,6 +37,10 @@ def per_value(column: pa.Array, work: Callable[[pa.Array], pa.Array]) -> pa.Arra
     return work(column.dictionary).take(column.indices) if pa.types.is_dictionary(column.type) else work(column)
 
 
+def joined(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which would copy a single one
+
+
 def plain(column: pa.Array) -> pa.Array:
     return per_value(column, lambda values: values)
 

@@ -67,6 +67,8 @@ def _is_restorable(dtype: Any) -> bool:
 
 
 def _to_arrow(series: "pd.Series[Any]") -> pa.Array:
+    if isinstance(series.array, pd.arrays.ArrowExtensionArray):
+        return cells.joined(series.array.__arrow_array__())
     if isinstance(series.dtype, pd.SparseDtype):
         series = series.sparse.to_dense()
     elif isinstance(series.dtype, pd.PeriodDtype):
@@ -77,9 +79,7 @@ def _to_arrow(series: "pd.Series[Any]") -> pa.Array:
     if series.dtype == object or series.dtype.kind == "c" or isinstance(series.dtype, pd.IntervalDtype):
         return cells.from_python(series.astype(object).where(series.notna(), None).tolist())
     column = pa.array(series)
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
+    return cells.joined(column) if isinstance(column, pa.ChunkedArray) else column
 
 
 def to_series(column: pa.Array, dtype: str | None) -> "pd.Series[Any]":

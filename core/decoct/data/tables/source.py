@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from decoct.data.choice import ColumnChoice, check_columns, label_positions
-from decoct.data.labels import count_classes, read_labels, whole_if_possible
+from decoct.data.labels import as_strings, count_classes, read_labels, whole_if_possible
 from decoct.data.source import Source, hash_files
 from decoct.data.tables import cells
 from decoct.data.tables.frames import to_series
@@ -77,8 +77,7 @@ class TableSource(Source):
         return cells.distinct_names([*(column.name for column in self.summary.columns), *given])[-count:]
 
     def _label_columns(self) -> tuple[np.ndarray, np.ndarray]:
-        chunks = [batch.select(self.choice.label) for batch in self.table.store]
-        table = pa.Table.from_batches(chunks)
+        table = self.table.store.columns(self.choice.label)
         present = np.logical_and.reduce([column.is_valid().to_numpy() for column in table.columns])
         columns = [_as_labels(column) for column in (table if present.all() else table.filter(present)).columns]
         labels = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
@@ -89,7 +88,6 @@ def _as_labels(column: pa.ChunkedArray) -> np.ndarray:
     if cells.is_number(column.type) or column.type == pa.bool_():
         return column.to_numpy()
     coded = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
-    values = coded.dictionary.to_pandas().to_numpy()
-    if not cells.is_number(coded.dictionary.type):
-        values = np.array([str(each) for each in coded.dictionary.to_pylist()], dtype=str)
-    return values.take(coded.indices.to_numpy())
+    if cells.is_number(coded.dictionary.type):
+        return cells.plain(coded).to_numpy()
+    return as_strings([str(each) for each in coded.dictionary.to_pylist()], len(column)).take(coded.indices.to_numpy())

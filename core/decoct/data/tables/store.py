@@ -4,7 +4,7 @@ import mmap
 import tempfile
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, TypeVar
 
@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 BATCH_CELLS = 2**21  # about 16 MB: few calls per column, and little held at once
+MOST_MAPPED = 32  # batches at once, since each mapping holds a file descriptor
 MOST_THREADS = 8  # each holds a batch or two
 
 
@@ -80,13 +81,28 @@ class BatchStore:
         """The rows at `index`, in its order. All batches must share a schema."""
         if isinstance(index, slice):
             start, stop, step = index.indices(self.rows)
-            if step == 1 and start < stop:
-                first, last = np.searchsorted(self.starts, [start, stop - 1], side="right") - 1
+            first, last = np.searchsorted(self.starts, [start, stop - 1], side="right") - 1
+            if step == 1 and start < stop and last - first < MOST_MAPPED:
                 covering = pa.Table.from_batches([self[number] for number in range(first, last + 1)])
                 return covering.slice(start - self.starts[first], stop - start)
             index = np.arange(start, stop, step)
         order = np.argsort(index, kind="stable")
         groups = np.split(index[order], np.searchsorted(index[order], self.starts[1:-1]))
-        parts = [self[number].take(rows - self.starts[number]) for number, rows in enumerate(groups) if len(rows)]
+        parts = [_copy(self[number], rows - self.starts[number]) for number, rows in enumerate(groups) if len(rows)]
         table = pa.Table.from_batches(parts or [self[0].slice(0, 0)])
         return table if (np.diff(order) > 0).all() else table.take(np.argsort(order))
+
+    def columns(self, positions: Sequence[int]) -> pa.Table:
+        """All rows of a few columns."""
+        return pa.Table.from_batches(_copy(batch.select(positions), np.arange(len(batch))) for batch in self)
+
+
+def _copy(batch: pa.RecordBatch, rows: np.ndarray) -> pa.RecordBatch:
+    """`rows` of `batch`, sharing no memory with it. `take` alone would share the dictionaries."""
+    batch = batch.take(rows)
+    for position, kind in enumerate(batch.schema.types):
+        if pa.types.is_dictionary(kind):
+            column = batch[position]
+            own = pa.DictionaryArray.from_arrays(column.indices, pa.concat_arrays([column.dictionary]), safe=False)
+            batch = batch.set_column(position, batch.schema.field(position), own)
+    return batch

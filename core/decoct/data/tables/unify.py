@@ -72,7 +72,7 @@ def _distinct_samples(store: BatchStore, names: list[str], options: ReadOptions)
     for batch in store if names else ():
         for name in parts.keys() & set(batch.schema.names):
             column = batch[name]
-            if pa.types.is_dictionary(column.type):
+            if pa.types.is_dictionary(column.type):  # whose dictionary may hold a dropped row's word
                 column = column.dictionary.take(column.indices.unique())
             values = _spaced(_spaced(column.drop_null(), VALUES_SEEN).unique(), share).cast(cells.TEXT)
             if pa.types.is_floating(column.type):  # spelt as the file spelt it

@@ -1,0 +1,174 @@
+"""Embeddings of texts and images from a Hugging Face model: safetensors only, and no remote code."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from decoct.encoders.pretrained_names import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
+from decoct.errors import InputError
+from decoct.hardware import has_bfloat16
+from decoct.progress import Tick
+
+# A batch of a small model then takes under half a second on one core, so that a job can be cancelled.
+BATCH_TOKENS = {"cpu": 2_048, "cuda": 32_768}
+BATCH_PIXELS = {"cpu": 2**18, "cuda": 2**23}
+LONGEST_TEXT = 256  # tokens; sentence models are trained on no more
+CHARACTERS_PER_TOKEN = 32  # generous, so that cutting a text before it is tokenised changes nothing
+TEXTS_AT_ONCE = 1_024  # for the tokeniser
+MOST_ENLARGEMENT = 4  # of small images: the time grows with its square, and the score barely does
+SIDE_STEP = 32  # a convolutional network's total stride
+
+
+class Embedder:
+    """A model by its Hugging Face name or folder, loaded on first use. Its embeddings have unit length."""
+
+    def __init__(self, model: str, device: torch.device) -> None:
+        self.model, self.device = model, device
+
+    @property
+    def size_bytes(self) -> int:
+        """The model's weights, counted as float32 on every machine."""
+        return 4 * sum(weight.numel() for weight in self._network.parameters())
+
+    @torch.no_grad()
+    def texts(self, texts: list[str], tick: Tick) -> Tensor:
+        """The embeddings (n, e) of n texts: the mean over their tokens, or the first token where the model asks."""
+        self._require("input_ids", "text", DEFAULT_TEXT_MODEL)
+        longest = min(LONGEST_TEXT, self._tokenizer.model_max_length, self._setting("max_position_embeddings"))
+        # Texts of one length share a batch, so that little time goes on padding.
+        order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+        result = torch.empty(len(texts), self._network.config.hidden_size, device=self.device)
+        done = 0
+        for start in range(0, len(order), TEXTS_AT_ONCE):
+            rows = order[start : start + TEXTS_AT_ONCE]
+            cut = [texts[row][: CHARACTERS_PER_TOKEN * longest] for row in rows]
+            tokens = self._tokenizer(cut, truncation=True, max_length=longest)["input_ids"]
+            for batch in _batches([len(each) for each in tokens], BATCH_TOKENS[self.device.type]):
+                tick(done / len(texts))
+                result[[rows[each] for each in batch]] = self._embed_tokens([tokens[each] for each in batch])
+                done += len(batch)
+        return result
+
+    @torch.no_grad()
+    def images(self, rows: Tensor, image_shape: tuple[int, int, int], tick: Tick) -> Tensor:
+        """The embeddings (n, e) of n flat images in 0..1, each of shape (height, width, channels)."""
+        self._require("pixel_values", "images", DEFAULT_IMAGE_MODEL)
+        height, width, channels = image_shape
+        if channels > 4:
+            raise InputError(
+                f"model={self.model!r} takes grey or colour images, and these have {channels} channels. "
+                "Use encoder='supervised' or encoder='autoencoder'."
+            )
+        side, settings = self._side(max(height, width)), self._image_settings
+        mean, deviation = (
+            torch.tensor(settings.get(name) or default, device=self.device).view(-1, 1, 1)
+            for name, default in (("image_mean", 0.0), ("image_std", 1.0))
+        )
+        batches, parts = rows.split(max(1, BATCH_PIXELS[self.device.type] // side**2)), []
+        for done, batch in enumerate(batches):
+            tick(done / len(batches))
+            # A second or fourth channel is transparency.
+            pixels = batch.to(self.device).reshape(-1, *image_shape)[..., : 1 if channels < 3 else 3].movedim(3, 1)
+            pixels = functional.interpolate(pixels, (side, side), mode="bicubic", antialias=side < max(height, width))
+            pixels = (pixels.clamp(0, 1).expand(-1, 3, -1, -1) - mean) / deviation
+            parts.append(self._embed_pixels(pixels))
+        return torch.cat(parts)
+
+    def _embed_tokens(self, tokens: list[list[int]]) -> Tensor:
+        lengths = torch.tensor([len(each) for each in tokens], device=self.device)
+        width = max(1, *map(len, tokens))
+        padding = self._tokenizer.pad_token_id or 0
+        ids = torch.tensor([each + [padding] * (width - len(each)) for each in tokens], device=self.device)
+        mask = torch.arange(width, device=self.device) < lengths[:, None].clamp(min=1)
+        with torch.device(self.device):
+            states = self._network(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+        return functional.normalize(states[:, 0] if self._pools_first_token else (states * mask[..., None]).sum(1))
+
+    def _embed_pixels(self, pixels: Tensor) -> Tensor:
+        pixels = pixels.to(self._network.dtype, memory_format=torch.channels_last)
+        with torch.device(self.device):
+            output = self._network(pixel_values=pixels)
+        states = output.last_hidden_state.float()
+        # A convolutional network gives maps (n, e, h, w), and a transformer gives tokens (n, t, e).
+        return functional.normalize(states.mean((2, 3)) if states.dim() == 4 else states[:, 0])
+
+    def _side(self, longest: int) -> int:
+        """The side of the square that the model is shown."""
+        settings = self._image_settings
+        size = settings.get("crop_size") or settings.get("size") or 224
+        usual = int(min(filter(None, size.values())) if isinstance(size, dict) else size)
+        config = self._network.config
+        if config.model_type not in ("dinov2", "resnet", "convnext"):  # the others insist on their own size
+            return usual
+        step = getattr(config, "patch_size", SIDE_STEP) if config.model_type == "dinov2" else SIDE_STEP
+        return min(usual, step * max(2, round(MOST_ENLARGEMENT * longest / step)))
+
+    def _setting(self, name: str) -> int:
+        return int(getattr(self._network.config, name, LONGEST_TEXT))
+
+    def _require(self, model_input: str, data: str, example: str) -> None:
+        network = self._network
+        if network.main_input_name != model_input or len(network.config.sub_configs) > 1:
+            raise InputError(f"model={self.model!r} is not an encoder of {data}. Name one that is, such as {example!r}.")
+
+    @cached_property
+    def _network(self) -> Any:
+        dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
+        with self._loading() as transformers:
+            network = transformers.AutoModel.from_pretrained(
+                self.model, use_safetensors=True, trust_remote_code=False, dtype=dtype
+            )
+        encoder = network.get_encoder() if network.config.is_encoder_decoder else network
+        return encoder.to(self.device, memory_format=torch.channels_last).eval()
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        with self._loading() as transformers:
+            return transformers.AutoTokenizer.from_pretrained(self.model, trust_remote_code=False)
+
+    @cached_property
+    def _pools_first_token(self) -> bool:
+        with self._loading() as transformers:
+            path = transformers.utils.cached_file(
+                self.model, "1_Pooling/config.json", _raise_exceptions_for_missing_entries=False
+            )
+            return path is not None and bool(json.loads(Path(path).read_bytes()).get("pooling_mode_cls_token"))
+
+    @cached_property
+    def _image_settings(self) -> dict[str, Any]:
+        with self._loading() as transformers:
+            return transformers.ImageProcessingMixin.get_image_processor_dict(self.model)[0]
+
+    @contextmanager
+    def _loading(self) -> Iterator[ModuleType]:
+        """Gives `transformers`, and turns its failures into errors that a user can act on."""
+        try:
+            import transformers
+        except ImportError:
+            raise InputError("Pretrained models need an extra. Run: pip install 'decoct[pretrained]'") from None
+        try:
+            # Layers that the checkpoint lacks are drawn at random, which must not move the caller's random state.
+            with torch.device("cpu"), torch.random.fork_rng(devices=[]):
+                yield transformers
+        except (OSError, ValueError, ImportError) as error:
+            raise InputError(
+                f"model={self.model!r} could not be loaded. It must be a folder, or a Hugging Face model that this "
+                "machine can reach, with safetensors weights and no code of its own."
+            ) from error
+
+
+def _batches(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:
+    """Positions in `lengths`, longest first, in groups of at most `most_tokens` once padded."""
+    order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    while order:
+        count = max(1, most_tokens // max(1, lengths[order[0]]))
+        yield order[:count]
+        order = order[count:]

@@ -1,0 +1,111 @@
+"""Trains features and a linear head on the labels: Muon for the layers' matrices, Adam for the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from decoct.descent import curve
+from decoct.encoders.interface import Training
+from decoct.encoders.supervised_layers import Features, Layer
+from decoct.hardware import has_bfloat16
+
+MOMENTUM = 0.6
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the quintic of Jordan et al. (2024)
+NEWTON_SCHULZ_STEPS = 3
+BIAS_RATE, HEAD_RATE = 0.02, 0.01
+HEAD_WIDTH = 256  # the width at which that rate was tuned; other heads are scaled to learn at the same pace
+LABEL_SMOOTHING = 0.1
+CALM_SHARE = 0.2  # the last steps see clean rows, like those that will be encoded
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch: int
+    rate: float  # Muon's, at the first step; it falls to zero
+    strength: float  # of the augmentation or dropout, from 0 to 1
+
+
+def train(
+    features: Features, training: Training, targets: Tensor, outputs: int, rank: int, schedule: Schedule
+) -> tuple[Tensor, list[float]]:
+    """Trains `features` in place. Returns the loss curve after a head (width, rank) that keeps what the labels need."""
+    rows, generator = training.rows, training.generator
+    dtype = torch.bfloat16 if has_bfloat16(rows.device) else torch.float32
+    head, offset = rows.new_zeros(features.width, rank), rows.new_zeros(outputs)
+    # Through a narrow head, the network learns to arrange the labels in the few columns that it has.
+    readout = torch.randn(rank, outputs, generator=generator, device=rows.device) / rank**0.5
+    tail = [each.requires_grad_() for each in ([head, offset, readout] if rank < outputs else [head, offset])]
+    layers = [each for each in features.modules() if isinstance(each, Layer)]
+    matrices, biases = [each.weight for each in layers], [each.norm.bias for each in layers]
+    muon = Muon(matrices, dtype)
+    adam = torch.optim.Adam([{"params": biases}, {"params": tail}], betas=(0.8, 0.99), fused=True)
+    head_scale, losses = (HEAD_WIDTH / features.width) ** 0.5, rows.new_zeros(schedule.steps)
+
+    for step, batch in zip(range(schedule.steps), _batches(len(rows), schedule.batch, generator), strict=False):
+        left = 1 - step / schedule.steps
+        training.tick(1 - left)
+        strength = schedule.strength if left > CALM_SHARE else 0.0
+        with torch.enable_grad():
+            scores = head_scale * features.disturbed(rows[batch], strength, dtype, generator) @ head
+            loss = _loss((scores @ readout if rank < outputs else scores) + offset, targets[batch])
+        loss.backward()
+        muon.step(left * schedule.rate)
+        adam.param_groups[0]["lr"], adam.param_groups[1]["lr"] = left * BIAS_RATE, left * HEAD_RATE
+        adam.step()
+        adam.zero_grad()
+        losses[step] = loss.detach()
+
+    features.eval().requires_grad_(False)
+    if rank == outputs and not targets.is_floating_point():
+        head = head - head.mean(1, keepdim=True)  # what is added to every class's score says nothing
+    return head.detach(), curve(losses)
+
+
+def _loss(scores: Tensor, targets: Tensor) -> Tensor:
+    if targets.is_floating_point():
+        return functional.mse_loss(scores, targets)
+    return functional.cross_entropy(scores, targets, label_smoothing=LABEL_SMOOTHING)
+
+
+def _batches(rows: int, size: int, generator: torch.Generator) -> Iterator[Tensor]:
+    """Row numbers without end, reshuffled on every pass. Batch normalisation needs at least two."""
+    while True:
+        order = torch.randperm(max(rows, size), generator=generator, device=generator.device) % rows
+        yield from order[: len(order) // size * size].split(size)
+
+
+class Muon:
+    """Nesterov momentum whose steps are made nearly orthogonal, on matrices that are kept at a constant norm.
+
+    torch.optim.Muon always computes in bfloat16, which is slow on a CPU that has to emulate it.
+    """
+
+    def __init__(self, matrices: list[torch.nn.Parameter], dtype: torch.dtype) -> None:
+        self.matrices, self.dtype = matrices, dtype
+        self.velocities = [torch.zeros_like(each) for each in matrices]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Moves each matrix against its gradient, which is then cleared."""
+        for matrix, velocity in zip(self.matrices, self.velocities, strict=True):
+            slope, matrix.grad = matrix.grad, None
+            assert slope is not None
+            velocity.mul_(MOMENTUM).add_(slope)
+            direction = orthogonalised(slope.add(velocity, alpha=MOMENTUM).to(self.dtype))
+            matrix.mul_(len(matrix) ** 0.5 / matrix.norm()).sub_(direction, alpha=rate)
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """`matrix` with its singular vectors kept and its larger singular values moved near to 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    first, third, fifth = NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), matrix, beta=first)
+    return matrix

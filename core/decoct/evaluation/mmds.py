@@ -1,0 +1,86 @@
+"""RMMD, EMMD and DMMD, each with its uncertainty and beside the figure for random rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from decoct.evaluation.estimate import Sample, to_points, to_rebuilt
+from decoct.kernels.base import Kernel
+from decoct.kernels.distances import median_distance, squared_distances
+from decoct.kernels.joint import label_kernel, with_labels
+from decoct.kernels.radial import Gaussian
+from decoct.progress import Tick, part
+
+FACTORS = (0.1, 0.25, 0.5, 1.0, 2.0)  # times the median distance; 1 gives the headline figures
+MEASURED_ROWS = 3_000
+REBUILT_ROWS = 1_024  # a row and its reconstruction share their noise, so fewer are enough for the RMMD
+
+
+@dataclass(frozen=True)
+class Side:
+    """Rows in both spaces: the measured sample, or the points."""
+
+    rows: Tensor  # (n, d)
+    latents: Tensor  # (n, p)
+    targets: Tensor | None
+
+    @classmethod
+    def first(cls, n: int, sides: list["Side"]) -> "Side":
+        """The first n rows of `sides`, taken one after another."""
+        targets = [each.targets[:n] for each in sides if each.targets is not None]
+        rows, latents = (torch.cat([getattr(each, name)[:n] for each in sides])[:n] for name in ("rows", "latents"))
+        return cls(rows, latents, torch.cat(targets)[:n] if targets else None)
+
+
+class Panel(Kernel):
+    """A stack of Gaussian kernels from one tile of distances: one per factor, then with labels the joint kernel."""
+
+    def __init__(self, median: float, width: int, on_labels: Kernel | None) -> None:
+        self.median, self.width, self.on_labels = median, width, on_labels
+
+    def __call__(self, a: Tensor, b: Tensor) -> Tensor:
+        squared = squared_distances(a[:, : self.width], b[:, : self.width])
+        stack = [Gaussian.profile(squared, self.median * factor) for factor in FACTORS]
+        if self.on_labels is not None:
+            stack.append(stack[FACTORS.index(1)] * self.on_labels(a[:, self.width :], b[:, self.width :]))
+        return torch.stack(stack)
+
+    def diagonal(self, a: Tensor) -> Tensor:
+        return a.new_ones(len(a))
+
+
+def measure_mmds(data: Side, rebuilt: Tensor, points: Side, sample: Sample, tick: Tick) -> dict[str, Any]:
+    """The diagnostics' MMDs. `rebuilt` is the reconstruction of the first rows of `data`."""
+    on_labels = None if data.targets is None else label_kernel(data.targets)
+    in_data, in_latent = (Panel(median_distance(each), each.shape[1], on_labels) for each in (data.rows, data.latents))
+    rows, n = with_labels(data.rows, data.targets), len(rebuilt)
+    fewer = Sample.of(rebuilt, len(rows) / sample.coverage if sample.coverage else torch.inf)
+    rebuilt = with_labels(rebuilt, None if data.targets is None else data.targets[:n])
+    rmmd = to_rebuilt(in_data, rows[:n], fewer, rebuilt, part(tick, 0, 0.3))
+    dmmd, random_rows = to_points(in_data, rows, sample, with_labels(points.rows, points.targets), part(tick, 0.3, 0.8))
+    latents, encoded = with_labels(data.latents, data.targets), with_labels(points.latents, points.targets)
+    emmd, random_latents = to_points(in_latent, latents, sample, encoded, part(tick, 0.8, 1))
+    estimates = {"rmmd": rmmd, "emmd": emmd, "dmmd": dmmd}
+    randoms = {"rmmd": random_rows, "emmd": random_latents, "dmmd": random_rows}
+
+    def figures(place: int) -> dict[str, Any]:
+        return {
+            **{name: float(each.value[place]) for name, each in estimates.items()},
+            "uncertainty": {name: float(each.error[place]) for name, each in estimates.items()},
+            "random": {name: float(each[place]) for name, each in randoms.items()},
+        }
+
+    return {
+        **figures(FACTORS.index(1)),
+        "bandwidth": {"data": in_data.median, "latent": in_latent.median},
+        "widths": [{"factor": factor, **figures(place)} for place, factor in enumerate(FACTORS)],
+        **({} if on_labels is None else {"joint": figures(-1)}),
+    }
+
+
+def measure_chosen_kernel(kernel: Kernel, data: Side, points: Side, sample: Sample, tick: Tick) -> dict[str, Any]:
+    """The EMMD under the kernel that BDC minimised."""
+    emmd, random = to_points(kernel, data.latents, sample, points.latents, tick)
+    return {"emmd": float(emmd.value), "uncertainty": {"emmd": float(emmd.error)}, "random": {"emmd": float(random)}}

@@ -1,0 +1,96 @@
+"""Puts the preparation and the networks together, and writes them."""
+
+import json
+import warnings
+from collections.abc import Callable
+from copy import deepcopy
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+from decoct.data.array_preparation import ArrayPreparation
+from decoct.data.image_preparation import ImagePreparation
+from decoct.data.preparation import Preparation
+from decoct.data.tables.preparation import TablePreparation
+from decoct.errors import DecoctError
+from decoct.export.arrays import ArraySteps
+from decoct.export.images import ImageSteps
+from decoct.export.tables import TableSteps
+
+if TYPE_CHECKING:
+    from decoct.result import Result
+
+EXAMPLE_ROWS = 3  # torch takes a size of 0 or 1 for a constant
+
+
+def export_onnx(result: "Result", folder: str | PathLike[str]) -> Path:
+    """Writes encoder.onnx (rows -> latents) and decoder.onnx (latents -> rows), and for a table columns.json.
+
+    Text enters as its embedding. After a pretrained model there is no decoder.
+    """
+    if find_spec("onnxscript") is None:
+        raise DecoctError("Exporting to ONNX needs an extra. Run: pip install 'decoct[onnx]'")
+    folder, preparation = Path(folder), result.preparation
+    folder.mkdir(parents=True, exist_ok=True)
+    steps = _steps(preparation)
+    encoder, decoder = (deepcopy(each).cpu() for each in (result.encoder, result.decoder))
+    latents = torch.zeros(EXAMPLE_ROWS, result.points.shape[1])
+    inputs = {"rows": steps.restore(torch.zeros(EXAMPLE_ROWS, preparation.width))} if preparation.width else {}
+    modules = [steps, encoder]
+
+    def encode(*given: Tensor) -> Tensor:
+        parts = [steps.prepare(given[0])] if preparation.width else []
+        if preparation.has_text:
+            parts.append(result.features.text_weight * given[-1])
+        return encoder(torch.cat(parts, 1))
+
+    if preparation.has_text:
+        inputs["embedding"] = torch.zeros(EXAMPLE_ROWS, decoder(latents).shape[1] - preparation.width)
+    _write(encode, modules, inputs, "latents", folder / "encoder.onnx")
+    if result.embedder is None:
+        _write(lambda z: steps.restore(decoder(z)), [steps, decoder], {"latents": latents}, "rows", folder / "decoder.onnx")
+    if isinstance(steps, TableSteps):
+        (folder / "columns.json").write_text(json.dumps(steps.columns(), indent=1), encoding="utf-8")
+    return folder
+
+
+def _steps(preparation: Preparation) -> ArraySteps | ImageSteps | TableSteps:
+    if isinstance(preparation, ImagePreparation):
+        return ImageSteps(preparation)
+    if isinstance(preparation, ArrayPreparation):
+        return ArraySteps(preparation)
+    assert isinstance(preparation, TablePreparation)
+    return TableSteps(preparation)
+
+
+class _Graph(nn.Module):
+    """A function, with the modules whose weights it uses."""
+
+    def __init__(self, function: Callable[..., Tensor], modules: list[nn.Module]) -> None:
+        super().__init__()
+        self.function, self.used = function, nn.ModuleList(modules)
+
+    def forward(self, inputs: list[Tensor]) -> Tensor:
+        return self.function(*inputs)
+
+
+def _write(
+    function: Callable[..., Tensor], modules: list[nn.Module], inputs: dict[str, Tensor], output: str, path: Path
+) -> None:
+    with warnings.catch_warnings(action="ignore"):  # torch's, about its own insides
+        program = torch.onnx.export(
+            _Graph(function, modules).eval(),
+            (list(inputs.values()),),
+            input_names=list(inputs),
+            output_names=[output],
+            dynamic_shapes=([{0: "n"} for _ in inputs],),
+            verbose=False,
+        )
+    assert program is not None
+    for node in program.model.graph:
+        node.metadata_props.clear()  # stack traces, with this machine's paths
+    program.save(path)

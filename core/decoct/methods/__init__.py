@@ -1,0 +1,1 @@
+"""The two methods, LD and BDC."""

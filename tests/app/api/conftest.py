@@ -1,0 +1,34 @@
+"""The API in the test's own process, with no worker: a test takes jobs through their states itself."""
+
+from contextlib import ExitStack
+
+import pytest
+from backends import MODES, prepared
+from fastapi.testclient import TestClient
+
+from decoct_app.api.app import create_app
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts the API with the given variables, and gives a client whose `backend` is the API's."""
+    with ExitStack() as stack:
+
+        def start(mode="embedded", **variables):
+            backend = stack.enter_context(prepared(tmp_path / "data", mode, **variables))
+            http = stack.enter_context(TestClient(create_app(backend.settings), base_url="http://127.0.0.1:8000"))
+            http.backend = http.app.state.backend
+            stack.callback(http.backend.database.engine.dispose)
+            return http
+
+        yield start
+
+
+@pytest.fixture
+def http(start):
+    return start()
+
+
+@pytest.fixture(params=MODES)
+def either(start, request):
+    return start(request.param)

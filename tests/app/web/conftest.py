@@ -1,0 +1,33 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from services import PATIENCE
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """A fresh tab. The test fails if a script throws, breaks the security policy, or asks another host."""
+    faults = []
+    with browser.new_context() as context:
+        tab = context.new_page()
+        tab.set_default_timeout(PATIENCE * 1000)
+        tab.on("pageerror", lambda error: faults.append(error.message))
+        # Chromium logs each refusal by the API too, and tests provoke those.
+        tab.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
+        tab.on("request", lambda sent: "//127.0.0.1:" in sent.url or sent.url[:5] == "data:" or faults.append(sent.url))
+        yield tab
+    assert faults == []

@@ -1,0 +1,171 @@
+import zipfile
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+from services import serving
+
+import decoct
+
+MARKUP = "<img src=x onerror=alert(1)>"
+DROP = """([name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
+
+
+@pytest.fixture
+def signed_in(page, keyed_server, api_key):
+    page.goto(keyed_server.url)
+    page.get_by_label("API key").fill(api_key)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="A few hundred points")).to_be_visible()
+    return page
+
+
+def choose(page, path):
+    page.locator("#file").set_input_files(path)
+    expect(page.get_by_role("heading", name=path.name)).to_be_visible()
+
+
+def distil(page, points, effort="low"):
+    page.locator("#count").fill(str(points))
+    if not page.get_by_label("effort").is_visible():
+        page.get_by_text("More options").click()
+    page.get_by_label("effort").select_option(effort)
+    page.get_by_role("button", name="Distil").click()
+
+
+def report(page):
+    return page.frame_locator("#report iframe")
+
+
+def downloaded(page, link, path):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=link, exact=True).click()
+    download.value.save_as(path)
+    return path
+
+
+def test_a_dropped_table_becomes_a_report_and_a_download(page, plants_csv, tmp_path):
+    with serving(tmp_path / "open") as server:
+        page.goto(server.url)
+        expect(page.get_by_role("heading", name="A few hundred points")).to_be_visible()
+        page.evaluate(DROP, ["plants.csv", plants_csv.read_text()])
+        expect(page.locator("#dataset-facts")).to_contain_text("300 rows · 4 columns")
+        expect(page.locator("#sample th")).to_have_text(["heightnumber", "leavesinteger", "soilcategory", "speciescategory"])
+
+        page.get_by_label("Label", exact=True).select_option("species")
+        expect(page.get_by_role("radio", name="LD")).to_be_checked()
+        distil(page, 9)
+        expect(report(page).locator("h1")).to_contain_text("This set of 9 points")
+        result = decoct.load(downloaded(page, "Download everything", tmp_path / "bundle.zip"))
+        assert (len(result.points), result.options["method"], result.options["effort"]) == (9, "ld", "low")
+        # The page works the mean score out again, so it must agree with the report.
+        score = page.locator("#jobs td").nth(1).inner_text().split()[0]
+        assert f"average {score} accuracy" in result.diagnostics["verdict"]
+        # The report has its styles, and the frame its height.
+        expect(report(page).locator(".tiles")).to_have_css("display", "grid")
+        expect(page.locator("#report iframe")).not_to_have_css("height", "150px")
+
+        page.get_by_role("radio", name="BDC").check()
+        distil(page, 30)
+        expect(report(page).locator("h1")).to_contain_text("This set of 30 points")
+        small, large = (page.locator(f"#chart .{method} .job").bounding_box() for method in ("ld", "bdc"))
+        assert small["x"] < large["x"]
+
+        page.get_by_role("link", name="LD, 9 points").click()
+        page.reload()
+        expect(report(page).locator("h1")).to_contain_text("This set of 9 points")
+
+
+def test_images_by_keyboard_alone_with_a_key(signed_in, pictures_zip, tmp_path):
+    page = signed_in
+
+    def tab_to(target):
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if target.evaluate("node => node === document.activeElement"):
+                return
+        pytest.fail(f"Tab does not reach {target}")
+
+    tab_to(page.locator("#file"))
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Space")
+    chooser.value.set_files(pictures_zip)
+    expect(page.get_by_role("heading", name="pictures.zip")).to_be_focused()
+    tab_to(page.locator("#count"))
+    page.keyboard.type("3\tp")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(report(page).locator(".gallery figcaption")).to_have_text(["dark 3 points", "light 3 points"])
+    assert report(page).locator(".gallery img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
+
+    tab_to(page.get_by_role("link", name="Images", exact=True))
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert len(zipfile.ZipFile(download.value.path()).namelist()) == 6
+
+
+def test_a_wrong_key_is_said_in_words(page, keyed_server):
+    page.goto(keyed_server.url)
+    page.get_by_label("API key").fill("not-one-of-its-keys")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("does not accept that key")
+
+
+def test_a_running_job_is_cancelled_and_all_is_deleted(signed_in, sdk, slow_npz):
+    page = signed_in
+    choose(page, slow_npz)
+    distil(page, 1500, "high")
+    expect(page.locator("#jobs .stage")).to_contain_text("%")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#jobs")).to_contain_text("Cancelled")
+    assert [job.status for job in sdk.jobs()] == ["cancelled"]
+
+    page.get_by_role("button", name="Delete BDC").click()
+    expect(page.locator("#jobs-card")).to_be_hidden()
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Delete dataset").click()
+    expect(page.locator("#welcome")).to_be_visible()
+    assert list(sdk.jobs()) == list(sdk.datasets()) == []
+
+
+def test_errors_are_words_and_a_file_can_be_read_another_way(signed_in, plants_csv):
+    page = signed_in
+    page.evaluate(DROP, ["ragged.csv", plants_csv.read_text() + "1,2,3,4,5,6\n1,2,clay,fern\n"])
+    expect(page.locator("#error")).to_contain_text("302")
+
+    choose(page, plants_csv)
+    expect(page.locator("#error")).to_be_hidden()
+    distil(page, 5000)
+    expect(page.locator("#job-error")).to_contain_text("300")
+
+    page.get_by_text("Reading options").click()
+    page.get_by_label("missing").fill("clay, sand")
+    page.get_by_role("button", name="Upload it again").click()
+    expect(page.locator("#sample")).to_contain_text("300 empty")
+
+    page.route("**/v1/jobs", lambda route: route.abort())
+    distil(page, 9)
+    expect(page.locator("#job-error")).to_contain_text("does not answer")
+
+
+def test_names_stay_text(signed_in, plants_csv):
+    page = signed_in
+    table = pd.read_csv(plants_csv).replace("fern", f"{MARKUP} class").rename(columns={"species": f"{MARKUP} column"})
+    page.evaluate(DROP, [f"{MARKUP}.csv", table.to_csv(index=False)])
+    expect(page.locator("#dataset-name")).to_have_text(f"{MARKUP}.csv")
+    page.get_by_label("Label", exact=True).select_option(f"{MARKUP} column")
+    distil(page, 9)
+    expect(report(page).locator("#points")).to_contain_text(f"{MARKUP} class")
+    expect(page.locator("#jobs")).to_contain_text(f"{MARKUP} column")
+    assert page.locator("main img, nav img").count() == report(page).locator("img").count() == 0
+
+
+def test_the_page_comes_with_a_strict_policy(keyed_server):
+    policy = keyed_server.http.get("/").headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+    assert keyed_server.http.get("/assets/..%2Froutes.py").status_code == 404

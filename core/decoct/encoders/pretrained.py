@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
 
@@ -24,7 +25,7 @@ LONGEST_TEXT = 256  # tokens; sentence models are trained on no more
 CHARACTERS_PER_TOKEN = 32  # generous, so that cutting a text before it is tokenised changes nothing
 TEXTS_AT_ONCE = 1_024  # for the tokeniser
 MOST_ENLARGEMENT = 4  # of small images: the time grows with its square, and the score barely does
-SIDE_STEP = 32  # a convolutional network's total stride
+ANY_SIZE = {"dinov2": 14, "resnet": 32, "convnext": 32}  # models that take any multiple of these sides
 
 
 class Embedder:
@@ -42,7 +43,8 @@ class Embedder:
     def texts(self, texts: list[str], tick: Tick) -> Tensor:
         """The embeddings (n, e) of n texts: the mean over their tokens, or the first token where the model asks."""
         self._require("input_ids", "text", DEFAULT_TEXT_MODEL)
-        longest = min(LONGEST_TEXT, self._tokenizer.model_max_length, self._setting("max_position_embeddings"))
+        positions = getattr(self._network.config, "max_position_embeddings", LONGEST_TEXT)
+        longest = min(LONGEST_TEXT, self._tokenizer.model_max_length, positions)
         # Texts of one length share a batch, so that little time goes on padding.
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
         result = torch.empty(len(texts), self._network.config.hidden_size, device=self.device)
@@ -97,8 +99,10 @@ class Embedder:
         with torch.device(self.device):
             output = self._network(pixel_values=pixels)
         states = output.last_hidden_state.float()
-        # A convolutional network gives maps (n, e, h, w), and a transformer gives tokens (n, t, e).
-        return functional.normalize(states.mean((2, 3)) if states.dim() == 4 else states[:, 0])
+        if states.dim() == 4:  # a convolutional network's maps (n, e, h, w), not a transformer's tokens (n, t, e)
+            return functional.normalize(states.mean((2, 3)))
+        has_class_token = hasattr(getattr(self._network, "embeddings", None), "cls_token")
+        return functional.normalize(states[:, 0] if has_class_token else states.mean(1))
 
     def _side(self, longest: int) -> int:
         """The side of the square that the model is shown."""
@@ -106,26 +110,27 @@ class Embedder:
         size = settings.get("crop_size") or settings.get("size") or 224
         usual = int(min(filter(None, size.values())) if isinstance(size, dict) else size)
         config = self._network.config
-        if config.model_type not in ("dinov2", "resnet", "convnext"):  # the others insist on their own size
+        if config.model_type not in ANY_SIZE:
             return usual
-        step = getattr(config, "patch_size", SIDE_STEP) if config.model_type == "dinov2" else SIDE_STEP
+        step = max(getattr(config, "patch_size", 0), ANY_SIZE[config.model_type])
         return min(usual, step * max(2, round(MOST_ENLARGEMENT * longest / step)))
-
-    def _setting(self, name: str) -> int:
-        return int(getattr(self._network.config, name, LONGEST_TEXT))
 
     def _require(self, model_input: str, data: str, example: str) -> None:
         network = self._network
         if network.main_input_name != model_input or len(network.config.sub_configs) > 1:
-            raise InputError(f"model={self.model!r} is not an encoder of {data}. Name one that is, such as {example!r}.")
+            raise InputError(
+                f"model={self.model!r} is not an encoder of {data}. Name one that is, such as {example!r}."
+            )
 
     @cached_property
     def _network(self) -> Any:
         dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
         with self._loading() as transformers:
-            network = transformers.AutoModel.from_pretrained(
-                self.model, use_safetensors=True, trust_remote_code=False, dtype=dtype
+            network, report = transformers.AutoModel.from_pretrained(
+                self.model, use_safetensors=True, trust_remote_code=False, dtype=dtype, output_loading_info=True
             )
+        if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
+            raise InputError(f"model={self.model!r} lacks weights that it needs, such as {missing[0]}. Name another.")
         encoder = network.get_encoder() if network.config.is_encoder_decoder else network
         return encoder.to(self.device, memory_format=torch.channels_last).eval()
 
@@ -155,14 +160,28 @@ class Embedder:
         except ImportError:
             raise InputError("Pretrained models need an extra. Run: pip install 'decoct[pretrained]'") from None
         try:
-            # Layers that the checkpoint lacks are drawn at random, which must not move the caller's random state.
-            with torch.device("cpu"), torch.random.fork_rng(devices=[]):
+            # An unused layer that the checkpoint lacks is drawn at random, which must not move the caller's state.
+            with torch.device("cpu"), torch.random.fork_rng(devices=[]), _quiet(transformers.logging):
                 yield transformers
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, SafetensorError) as error:
             raise InputError(
                 f"model={self.model!r} could not be loaded. It must be a folder, or a Hugging Face model that this "
                 "machine can reach, with safetensors weights and no code of its own."
             ) from error
+
+
+@contextmanager
+def _quiet(logging: ModuleType) -> Iterator[None]:
+    """Keeps transformers' bars and reports off the job's own progress bar, and then restores its settings."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
 
 
 def _batches(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:

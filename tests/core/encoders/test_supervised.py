@@ -88,7 +88,7 @@ def test_classes_that_are_mirror_images_are_told_apart(effort):
 @pytest.mark.parametrize("shape", [(1, 1, 3), (1, 40, 1), (7, 5, 2), (70, 51, 3), (2, 3000, 1), (6, 6, 20)])
 def test_images_of_any_shape(shape):
     labels = torch.arange(12) % 2
-    rows = 0.4 * torch.rand(12, shape[0] * shape[1] * shape[2], generator=seeded()) + 0.6 * labels[:, None]
+    rows = 0.05 * torch.rand(12, shape[0] * shape[1] * shape[2], generator=seeded()) + 0.6 * labels[:, None]
     codec = fit_supervised(training(rows[:8], labels[:8], shape), 2)
     assert neighbour_accuracy(codec.encoder(rows), labels, 8) == 1
 

@@ -1,0 +1,172 @@
+import json
+import shutil
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch.nn.functional import cosine_similarity
+
+from decoct.encoders.pretrained import Embedder
+from decoct.errors import InputError
+from decoct.progress import silent
+
+transformers = pytest.importorskip("transformers")
+
+CPU = torch.device("cpu")
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "card", "lost", "my", "rate", "the"]
+TEXTS = ["lost my card " * 5, "", "the rate", "card", "my unheard word", "the " * 5000]
+SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.2}
+MEAN, DEVIATION = [0.6, 0.5, 0.2], [0.2, 0.3, 0.4]
+
+
+def saved(config, folder):
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def text_model(tmp_path_factory):
+    config = transformers.BertConfig(vocab_size=len(WORDS), intermediate_size=32, max_position_embeddings=40, **SMALL)
+    folder = saved(config, tmp_path_factory.mktemp("bert"))
+    transformers.BertTokenizer(vocab={word: index for index, word in enumerate(WORDS)}).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def text_copy(text_model, tmp_path):
+    return shutil.copytree(text_model, tmp_path / "model")
+
+
+@pytest.fixture(scope="module", params=["dinov2", "resnet", "vit"])
+def image_model(request, tmp_path_factory):
+    config = {
+        "dinov2": transformers.Dinov2Config(image_size=28, patch_size=14, **SMALL),
+        "resnet": transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1]),
+        "vit": transformers.ViTConfig(image_size=28, patch_size=14, intermediate_size=32, **SMALL),
+    }[request.param]
+    folder = saved(config, tmp_path_factory.mktemp(request.param))
+    settings = {"size": {"height": 28, "width": 28}, "image_mean": MEAN, "image_std": DEVIATION}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    return folder
+
+
+def token_states(folder):
+    """Each text's states, from the model run on that text alone."""
+    model, tokenizer = (
+        transformers.AutoModel.from_pretrained(folder),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    return [model(**tokenizer(text, return_tensors="pt", truncation=True, max_length=40))[0][0] for text in TEXTS]
+
+
+def assert_embeddings(found, directions):
+    assert found.dtype == torch.float32
+    torch.testing.assert_close(found.norm(dim=1), torch.ones(len(directions)))
+    assert cosine_similarity(found, directions).min() > 0.999
+
+
+def test_texts_are_the_mean_of_their_tokens_in_the_given_order(text_model):
+    with torch.device("meta"):
+        found = Embedder(str(text_model), CPU).texts(TEXTS * 200, silent)
+    assert_embeddings(found, torch.stack([states.mean(0) for states in token_states(text_model)] * 200))
+
+
+def test_a_sentence_model_may_ask_for_its_first_token(text_copy):
+    (text_copy / "1_Pooling").mkdir()
+    (text_copy / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
+    found = Embedder(str(text_copy), CPU).texts(TEXTS, silent)
+    assert_embeddings(found, torch.stack([states[0] for states in token_states(text_copy)]))
+
+
+def test_loading_is_silent_and_leaves_no_trace(text_model, capfd):
+    def settings():
+        return transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+
+    before, state = settings(), torch.get_rng_state()
+    size = Embedder(str(text_model), CPU).size_bytes
+    assert size == sum(each.nbytes for each in load_file(text_model / "model.safetensors").values())
+    assert (settings(), tuple(capfd.readouterr())) == (before, ("", ""))
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_images_are_normalised_as_the_model_asks(image_model):
+    images = torch.rand(5, 28, 28, 3, generator=torch.Generator().manual_seed(0))
+    pixels = ((images - torch.tensor(MEAN)) / torch.tensor(DEVIATION)).permute(0, 3, 1, 2)
+    output = transformers.AutoModel.from_pretrained(image_model)(pixels)
+    expected = output.pooler_output.flatten(1) if "resnet" in image_model.name else output.last_hidden_state[:, 0]
+    with torch.device("meta"):
+        found = Embedder(str(image_model), CPU).images(images.flatten(1), (28, 28, 3), silent)
+    assert_embeddings(found, expected)
+
+
+@pytest.mark.parametrize("size", [(9, 5), (100, 60)])
+def test_grey_and_transparent_images_embed_like_their_colour_copies(image_model, size):
+    embedder, grey = (
+        Embedder(str(image_model), CPU),
+        torch.rand(3, *size, 1, generator=torch.Generator().manual_seed(0)),
+    )
+    colour = embedder.images(grey.expand(-1, -1, -1, 3).flatten(1), (*size, 3), silent)
+    for images in (grey, torch.cat([grey, 1 - grey], 3), torch.cat([grey, grey, grey, 1 - grey], 3)):
+        assert_embeddings(embedder.images(images.flatten(1), images.shape[1:], silent), colour)
+    with pytest.raises(InputError, match="5 channels"):
+        embedder.images(torch.zeros(1, 20), (2, 2, 5), silent)
+
+
+def test_the_wrong_kind_of_model_is_refused(text_model, image_model):
+    with pytest.raises(InputError, match="not an encoder of images"):
+        Embedder(str(text_model), CPU).images(torch.zeros(1, 4), (2, 2, 1), silent)
+    with pytest.raises(InputError, match="not an encoder of text"):
+        Embedder(str(image_model), CPU).texts(TEXTS, silent)
+
+
+def pickle_the_weights(folder):
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+
+
+def ask_for_own_code(folder):
+    (folder / "own.py").write_text("raise SystemExit('the code ran')")
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def cut_the_weights_short(folder):
+    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:500])
+
+
+def drop_a_weight(folder):
+    weights = load_file(folder / "model.safetensors")
+    del weights["embeddings.word_embeddings.weight"]
+    save_file(weights, folder / "model.safetensors")
+
+
+def drop_the_tokeniser(folder):
+    for path in folder.glob("tokenizer*"):
+        path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (shutil.rmtree, "could not be loaded"),
+        (pickle_the_weights, "safetensors"),
+        (ask_for_own_code, "no code of its own"),
+        (cut_the_weights_short, "could not be loaded"),
+        (drop_a_weight, "word_embeddings"),
+        (drop_the_tokeniser, "tokeniser"),
+    ],
+)
+def test_an_unusable_model_is_refused_on_first_use(text_copy, spoil, message):
+    spoil(text_copy)
+    embedder = Embedder(str(text_copy), CPU)
+    with pytest.raises(InputError, match=message):
+        embedder.texts(TEXTS, silent)
+
+
+def test_a_missing_extra_says_how_to_install_it(text_model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match=r"pip install 'decoct\[pretrained\]'"):
+        Embedder(str(text_model), CPU).texts(TEXTS, silent)

@@ -5,14 +5,14 @@ import os
 from contextlib import contextmanager, nullcontext
 from unittest import mock
 
-from backing import fresh
-from services import environment, npz
 from sqlalchemy import update
 
+from backing import fresh
 from decoct_worker.backend import Backend
 from decoct_worker.records import DatasetRecord, JobRecord, new_id
 from decoct_worker.scratch import scratch_folder
 from decoct_worker.settings import Settings
+from services import environment, npz
 
 MODES = ("embedded", "fleet")
 OWNER = "local"

@@ -19,6 +19,7 @@ import pytest
 import redis
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
+
 from services import Process, environment, free_ports, until
 
 ADDRESSES = "TEST_BACKING_SERVERS"  # holds the service's variables for the running servers, as JSON
@@ -83,7 +84,9 @@ def postgres_server():
                 shutil.chown(path, "nobody")
         programs = Path(shutil.which("postgres") or "postgres").resolve().parent
         initdb = [programs / "initdb", "-Ddata", "-Udecoct", "-EUTF8", "--no-locale", "--no-sync"]
-        subprocess.run([*initdb, "--auth=scram-sha-256", "--pwfile=password"], check=True, stdout=subprocess.DEVNULL, **options)
+        subprocess.run(
+            [*initdb, "--auth=scram-sha-256", "--pwfile=password"], check=True, stdout=subprocess.DEVNULL, **options
+        )
         command = [programs / "postgres", "-Ddata", "-h", "127.0.0.1", "-p", port, "-k", ""]
         url = f"postgresql://decoct:{password}@127.0.0.1:{port}/postgres"
         with Process(command, f"{folder}/log", **options) as process:

@@ -1,4 +1,5 @@
 import pytest
+
 from backends import MODES, prepared
 
 

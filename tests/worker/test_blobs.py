@@ -1,7 +1,6 @@
 import random
 
 from backends import keys, prepared, put
-
 from decoct_worker.blobs import PART_BYTES
 
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from backends import OWNER, add_dataset, add_job, backdate, latest
 
+from backends import OWNER, add_dataset, add_job, backdate, latest
 from decoct_worker.failures import Failure, Refusal
 
 BAD_INPUT = Failure(code="invalid_input", detail="No.")

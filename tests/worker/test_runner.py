@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 import pytest
-from backends import OWNER, add_dataset, add_job, keys, latest, prepared
-from services import npz, until
 
+from backends import OWNER, add_dataset, add_job, keys, latest, prepared
 from decoct_worker.runner import Runner
+from services import npz, until
 
 SLOW = {"m": 3000, "effort": "high", "encoder": "autoencoder", "p": 16, "evaluate": True}
 

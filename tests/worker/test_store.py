@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from backends import MODES, OWNER, add_dataset, add_job, prepared
 from sqlalchemy import text
 
+from backends import MODES, OWNER, add_dataset, add_job, prepared
 from decoct_worker.backend import Backend
 from decoct_worker.failures import Refusal
 from decoct_worker.records import DatasetRecord, JobRecord, Record

@@ -10,7 +10,12 @@ from decoct_worker.supervisor import plan
 def places(**variables):
     with mock.patch.dict(os.environ, variables, clear=True):
         return [
-            (each.device, each.environment.get("CUDA_VISIBLE_DEVICES"), each.environment["OMP_NUM_THREADS"], each.memory_bytes)
+            (
+                each.device,
+                each.environment.get("CUDA_VISIBLE_DEVICES"),
+                each.environment["OMP_NUM_THREADS"],
+                each.memory_bytes,
+            )
             for each in plan(Settings(), cores=8, memory_bytes=64)
         ]
 

@@ -2,8 +2,8 @@ import os
 import time
 
 import pytest
-from backends import MODES, OWNER, add_dataset, add_job, backdate, keys, latest, prepared, put, succeed
 
+from backends import MODES, OWNER, add_dataset, add_job, backdate, keys, latest, prepared, put, succeed
 from decoct_worker.records import DatasetRecord, JobRecord, new_id
 from decoct_worker.scratch import scratch_folder, sweep_scratch
 from decoct_worker.sweeper import sweep_expired, sweep_jobs, sweep_storage

@@ -3,9 +3,9 @@
 from contextlib import ExitStack
 
 import pytest
-from backends import MODES, prepared
 from fastapi.testclient import TestClient
 
+from backends import MODES, prepared
 from decoct_app.api.app import create_app
 
 

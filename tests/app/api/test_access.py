@@ -1,4 +1,5 @@
 import pytest
+
 from backends import succeed
 from services import npz, refusal, submit, upload
 

@@ -3,6 +3,7 @@ import io
 
 import numpy as np
 import pytest
+
 from backends import keys
 from services import npz, refusal, submit, upload
 

@@ -15,8 +15,22 @@ from types import SimpleNamespace
 import httpx
 import pytest
 import redis
+
 from backing import fresh, require
-from services import COMPUTE, PATIENCE, answers, client, decoct, environment, free_port, points, submit, until, upload, wait
+from services import (
+    COMPUTE,
+    PATIENCE,
+    answers,
+    client,
+    decoct,
+    environment,
+    free_port,
+    points,
+    submit,
+    until,
+    upload,
+    wait,
+)
 
 ROOT = Path(__file__).parents[3]
 STAGES = dict(re.findall(r"^FROM \S+ AS (\S+)\n(.*?)(?=^FROM|\Z)", (ROOT / "Dockerfile").read_text(), re.M | re.S))

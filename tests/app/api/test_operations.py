@@ -4,15 +4,15 @@ import shutil
 import socket
 from unittest import mock
 
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
 from backends import succeed
 from backing import redis_server, require
-from prometheus_client.parser import text_string_to_metric_families
-from fastapi.testclient import TestClient
-from services import environment, free_port, refusal, submit, upload
-
 from decoct_app.api.app import create_app
 from decoct_worker.failures import Failure
 from decoct_worker.settings import Settings
+from services import environment, free_port, refusal, submit, upload
 
 
 def test_ready_needs_a_worker(either):

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
 from backends import MODES, prepared, succeed
 from services import answers, client, decoct, environment, free_port, submit, until, upload
 

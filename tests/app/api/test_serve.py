@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+
 from services import COMPUTE, PATIENCE, answers, decoct, free_port, points, serving, submit, until, upload, wait
 
 

@@ -11,6 +11,7 @@ from decoct.encoders.layers import spread
 from decoct.encoders.supervised_layers import Features, Layer
 
 MOST_PIXELS = 48 * 48  # larger images are shrunk to this, which bounds the time per image
+BLOCK_PIXELS = 2**16  # encoded at once, so that their maps stay in the cache
 SMALLEST_POOLED = 4  # a shorter side is not halved again
 WHITENING_PATCHES = 2**16
 WHITENING_FLOOR = 0.005  # of the pixels' variance; fainter directions are noise
@@ -98,9 +99,9 @@ class ConvolutionalFeatures(Features):
         self.stem.whiten(self._images(sample))
 
     def forward(self, rows: Tensor) -> Tensor:
-        images = self._images(rows)
-        features = self._features(images, 1.0)
-        return (features + self._features(images.flip(2), -1.0)) / 2 if self.both_ways else features
+        if torch.compiler.is_exporting():  # where the number of rows is not known
+            return self._steady(rows)
+        return torch.cat([self._steady(block) for block in rows.split(BLOCK_PIXELS // math.prod(self.size))])
 
     def disturbed(self, rows: Tensor, strength: float, dtype: torch.dtype, generator: Generator) -> Tensor:
         images = self._images(rows).to(dtype)
@@ -108,6 +109,11 @@ class ConvolutionalFeatures(Features):
         images = erased(images, ERASED_SIDE, strength**2 / 2, generator)
         mirrored = torch.rand(len(rows), 1, generator=generator, device=rows.device) < 0.5
         return self._features(torch.where(mirrored[..., None, None], images.flip(2), images), 1.0 - 2 * mirrored)
+
+    def _steady(self, rows: Tensor) -> Tensor:
+        images = self._images(rows)
+        features = self._features(images, 1.0)
+        return (features + self._features(images.flip(2), -1.0)) / 2 if self.both_ways else features
 
     def _features(self, images: Tensor, side: Tensor | float) -> Tensor:
         maps = self.layers(self.stem(images.movedim(3, 1)))  # channels stay last in memory, which is faster

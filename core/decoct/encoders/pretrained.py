@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
 
+from decoct.encoders.pretrained_images import ImageModel
 from decoct.encoders.pretrained_names import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
 from decoct.errors import InputError
 from decoct.hardware import has_bfloat16
@@ -24,8 +25,6 @@ BATCH_PIXELS = {"cpu": 2**18, "cuda": 2**23}
 LONGEST_TEXT = 256  # tokens; sentence models are trained on no more
 CHARACTERS_PER_TOKEN = 32  # generous, so that cutting a text before it is tokenised changes nothing
 TEXTS_AT_ONCE = 1_024  # for the tokeniser
-MOST_ENLARGEMENT = 4  # of small images: the time grows with its square, and the score barely does
-ANY_SIZE = {"dinov2": 14, "resnet": 32, "convnext": 32}  # models that take any multiple of these sides
 
 
 class Embedder:
@@ -62,27 +61,23 @@ class Embedder:
     @torch.no_grad()
     def images(self, rows: Tensor, image_shape: tuple[int, int, int], tick: Tick) -> Tensor:
         """The embeddings (n, e) of n flat images in 0..1, each of shape (height, width, channels)."""
-        self._require("pixel_values", "images", DEFAULT_IMAGE_MODEL)
-        height, width, channels = image_shape
-        if channels > 4:
-            raise InputError(
-                f"model={self.model!r} takes grey or colour images, and these have {channels} channels. "
-                "Use encoder='supervised' or encoder='autoencoder'."
-            )
-        side, settings = self._side(max(height, width)), self._image_settings
-        mean, deviation = (
-            torch.tensor(settings.get(name) or default, device=self.device).view(-1, 1, 1)
-            for name, default in (("image_mean", 0.0), ("image_std", 1.0))
-        )
-        batches, parts = rows.split(max(1, BATCH_PIXELS[self.device.type] // side**2)), []
+        module = self.image_module(image_shape)
+        batches, parts = rows.split(max(1, BATCH_PIXELS[self.device.type] // module.side**2)), []
         for done, batch in enumerate(batches):
             tick(done / len(batches))
-            # A second or fourth channel is transparency.
-            pixels = batch.to(self.device).reshape(-1, *image_shape)[..., : 1 if channels < 3 else 3].movedim(3, 1)
-            pixels = functional.interpolate(pixels, (side, side), mode="bicubic", antialias=side < max(height, width))
-            pixels = (pixels.clamp(0, 1).expand(-1, 3, -1, -1) - mean) / deviation
-            parts.append(self._embed_pixels(pixels))
+            with torch.device(self.device):
+                parts.append(module(batch.to(self.device)))
         return torch.cat(parts)
+
+    def image_module(self, image_shape: tuple[int, int, int]) -> ImageModel:
+        """What `images` applies to each batch."""
+        self._require("pixel_values", "images", DEFAULT_IMAGE_MODEL)
+        if image_shape[2] > 4:
+            raise InputError(
+                f"model={self.model!r} takes grey or colour images, and these have {image_shape[2]} channels. "
+                "Use encoder='supervised' or encoder='autoencoder'."
+            )
+        return ImageModel(self._network, self._image_settings, image_shape).eval()
 
     def _embed_tokens(self, tokens: list[list[int]]) -> Tensor:
         lengths = torch.tensor([len(each) for each in tokens], device=self.device)
@@ -93,27 +88,6 @@ class Embedder:
         with torch.device(self.device):
             states = self._network(input_ids=ids, attention_mask=mask).last_hidden_state.float()
         return functional.normalize(states[:, 0] if self._pools_first_token else (states * mask[..., None]).sum(1))
-
-    def _embed_pixels(self, pixels: Tensor) -> Tensor:
-        pixels = pixels.to(self._network.dtype, memory_format=torch.channels_last)
-        with torch.device(self.device):
-            output = self._network(pixel_values=pixels)
-        states = output.last_hidden_state.float()
-        if states.dim() == 4:  # a convolutional network's maps (n, e, h, w), not a transformer's tokens (n, t, e)
-            return functional.normalize(states.mean((2, 3)))
-        has_class_token = hasattr(getattr(self._network, "embeddings", None), "cls_token")
-        return functional.normalize(states[:, 0] if has_class_token else states.mean(1))
-
-    def _side(self, longest: int) -> int:
-        """The side of the square that the model is shown."""
-        settings = self._image_settings
-        size = settings.get("crop_size") or settings.get("size") or 224
-        usual = int(min(filter(None, size.values())) if isinstance(size, dict) else size)
-        config = self._network.config
-        if config.model_type not in ANY_SIZE:
-            return usual
-        step = max(getattr(config, "patch_size", 0), ANY_SIZE[config.model_type])
-        return min(usual, step * max(2, round(MOST_ENLARGEMENT * longest / step)))
 
     def _require(self, model_input: str, data: str, example: str) -> None:
         network = self._network
@@ -137,7 +111,11 @@ class Embedder:
     @cached_property
     def _tokenizer(self) -> Any:
         with self._loading() as transformers:
-            return transformers.AutoTokenizer.from_pretrained(self.model, trust_remote_code=False)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.model, trust_remote_code=False)
+        # Without its files, transformers makes a tokeniser to which every word is unknown.
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise InputError(f"model={self.model!r} has no tokeniser. Save the tokeniser's files beside the weights.")
+        return tokenizer
 
     @cached_property
     def _pools_first_token(self) -> bool:

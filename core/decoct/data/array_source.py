@@ -64,6 +64,7 @@ def summarise(shape: tuple[int, ...], head: np.ndarray, y: Any, notes: list[str]
     """The summary of an array of `shape` that starts with the rows `head`."""
     check_shape(shape, limits)
     images = image_layout(shape[1:]) is not None
+    head = head.astype(np.float64) if head.dtype.itemsize > 8 else head  # JSON has no longer floats
     sample = [] if images else [row.flat[:SAMPLE_COLUMNS].tolist() for row in np.atleast_2d(head.T).T]
     return Summary(
         kind="images" if images else "array",

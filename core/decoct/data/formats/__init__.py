@@ -4,7 +4,6 @@ Each module has `read(path, options, limits, like)`, which gives a `Matrix` or a
 preparation when a test file is read. A format that can be summarised more cheaply than read also has `describe`.
 """
 
-import gzip
 import os
 import re
 import shutil
@@ -19,7 +18,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from decoct.data.array_source import Matrix
-from decoct.data.formats.archives import is_clutter, open_archive
+from decoct.data.formats.archives import is_clutter, is_machine_fault, open_archive
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -73,7 +72,9 @@ def _opened(path: Path, options: ReadOptions, limits: Limits) -> Iterator[tuple[
             yield import_module(f"{__name__}.{_format_of(path, options, limits)}"), path
     except PermissionError:
         raise InputError("The file may not be read. Check its permissions.") from None
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OSError) as error:
+        if is_machine_fault(error):
+            raise
         raise InputError(f"The file is damaged, cut short or not what its extension says: {error}.") from None
 
 

@@ -1,5 +1,6 @@
 """Opens a zip archive only if it is safe to read."""
 
+import errno
 import zipfile
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -21,6 +22,11 @@ def open_archive(path: Path, limits: Limits) -> zipfile.ZipFile:
         archive.close()
         raise
     return archive
+
+
+def is_machine_fault(error: Exception) -> bool:
+    """Tells a full disk, say, from the `OSError` of a parser, or of a seek to where a damaged file points."""
+    return getattr(error, "errno", None) not in (None, errno.EINVAL)
 
 
 def is_clutter(name: str) -> bool:

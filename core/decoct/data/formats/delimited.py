@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from decoct.data.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, has_decimal_commas
 from decoct.data.formats.layout import HEAD_ROWS, Row, find_layout, is_value, without_blank_rows, without_totals
-from decoct.data.formats.text import TextFile
+from decoct.data.formats.text import CHUNK_BYTES, LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -23,6 +23,7 @@ from decoct.data.tables.store import in_parallel
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
 
+BYTES_PER_COLUMN = 2**14  # in a wide table's chunk, since each column of each batch costs a few calls
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
 CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
 
@@ -64,7 +65,7 @@ class _Reader:
         )
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        chunks = self._file.chunks(self._dialect.quote.encode(), self._skip)
+        chunks = self._chunks()
         last = None
         for batch in in_parallel(self._parse, enumerate(chunks)):
             if len(batch):
@@ -72,6 +73,10 @@ class _Reader:
                 last = batch
         if last is not None:
             yield without_totals(last, self.notes)
+
+    def _chunks(self) -> Iterator[bytes]:
+        size = min(max(CHUNK_BYTES, BYTES_PER_COLUMN * len(self._names)), LONGEST_LINE)
+        return self._file.chunks(self._dialect.quote.encode(), self._skip, size)
 
     def _text_columns(self, body: list[Row]) -> dict[str, pa.DataType]:
         """Columns for Arrow to leave as text. It infers the others' types in each chunk, and falls back on text."""
@@ -114,7 +119,7 @@ class _Reader:
     def _fault(self, number: int, chunk: bytes) -> InputError:
         """Finds the line in a chunk that Arrow refused."""
         text, dialect = chunk.decode(), self._dialect
-        first = 1 + self._file.lines_before(number, dialect.quote.encode(), self._skip)
+        first = 1 + self._skip + lines_before(number, self._chunks())
         ragged = ((line, row) for line, row in dialect.records(text) if any(row) and len(row) != len(self._names))
         line, row = next(ragged, (None, []))
         if (opened := dialect.open_quote(text)) is not None and (line is None or opened <= line):

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageOps
 from decoct.data.array_source import SMALLEST_SIDE, Matrix, check_shape, summarise
 from decoct.data.arrays import allocate
 from decoct.data.choice import listed
-from decoct.data.formats.archives import is_clutter, open_archive
+from decoct.data.formats.archives import is_clutter, is_machine_fault, open_archive
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -129,7 +129,7 @@ def _opened(name: str, opener: Opener, limits: Limits) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise LimitError(f"{name!r:.120} has more pixels than can be decoded safely. Shrink it.") from None
     except (OSError, SyntaxError, ValueError) as error:
-        if getattr(error, "errno", None):  # the machine's fault, not the file's
+        if is_machine_fault(error):
             raise
         raise InputError(f"{name!r:.120} is damaged, or is not an image. Remove or replace it.") from None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from decoct.data.formats.text import TextFile
+from decoct.data.formats.text import TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -39,7 +39,7 @@ def _objects(file: TextFile, number: int, chunk: bytes) -> list[dict[str, Any]]:
             objects.append(_flat(json.loads(text)))
         except (ValueError, AttributeError, RecursionError):
             raise InputError(
-                f"Line {file.lines_before(number) + line} is not one whole JSON object: {text.decode()!r:.80}. "
+                f"Line {lines_before(number, file.chunks()) + line} is not one whole JSON object: {text.decode()!r:.80}. "
                 "Write one {...} on each line, without commas or brackets between them."
             ) from None
     return objects

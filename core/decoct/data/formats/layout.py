@@ -15,6 +15,7 @@ from decoct.data.tables import cells, dates, numbers
 HEAD_ROWS = 200  # rows that show a table's layout
 COLUMNS_SEEN = 60  # and columns, half from each end
 MOST_TITLE_ROWS = 50
+SURELY_NAMES = 6  # so many numbers in even steps are no accident, even if they all recur below
 MOSTLY = 0.7  # the share of values that makes a column one of numbers or dates, even if it has a header and slips
 _AFFIXED = rf"[(\u2212+-]?[$€£¥]? ?({numbers.PATTERNS['.']}|{numbers.PATTERNS[',']})( ?[%$€£¥]|[)-])?"
 _VALUE = re.compile(rf"{_AFFIXED}|{dates.PATTERN}|[0-9]{{1,2}}:[0-9]{{2}}(:[0-9.]+)?|true|false")
@@ -80,6 +81,8 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
         notes.append("The first row was read as data, not as column names. header=true overrules that.")
         return Layout([cells.default_name(position) for position in range(width)], first, notes)
     names = rows[first]
+    if options.header is None and any(map(is_value, names)):
+        notes.append("The first row was read as column names, although it holds numbers. header=false overrules that.")
     if len(names) == width - 1 and not any(row[-1] for row in body):  # each row ends with a separator
         names = [*names, ""]
     elif len(names) == width - 1 and len({row[0] for row in body}) == len(body):  # R names no column of row names
@@ -152,14 +155,20 @@ def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:
         return 2 * sum(recurs) < len(recurs) if recurs else all(len(cell.split()) < 3 for cell in row)
     if any(recurs):
         return False
-    # Names may be numbers themselves: 0, 1, 2, or years, or wavelengths. They rise in even steps.
-    names = [float(row[at]) for at in typed if at < COLUMNS_SEEN // 2 and re.fullmatch(r"[0-9]+(\.[0-9]+)?", row[at])]
-    steps = {round(later - earlier, 6) for earlier, later in pairwise(names)}
-    if len(steps) == 1 and min(steps) > 0:
-        novel = sum(row[at] not in columns[at] for at in typed)
-        if len(names) >= 6 or (2 * novel > len(typed) and (len(names) > 2 or names == [0, 1])):
+    # Names may be numbers themselves: 0, 1, 2, or years, or wavelengths. Unlike data, they rise in even steps.
+    rising = _even_steps(row, typed)
+    if rising and not _even_steps(body[0], typed):
+        novel = 2 * sum(row[at] not in columns[at] for at in typed) > len(typed)
+        if len(rising) >= SURELY_NAMES or (novel and (len(rising) > 2 or rising == [0, 1])):
             return True
     return _words_and_values(row, typed)[0] > 0 and len(set(row)) == len(row)
+
+
+def _even_steps(row: Row, typed: list[int]) -> list[float]:
+    """The row's first numbers, if they rise in even steps."""
+    found = [float(row[at]) for at in typed if at < COLUMNS_SEEN // 2 and re.fullmatch(r"[0-9]+(\.[0-9]+)?", row[at])]
+    steps = {round(later - earlier, 6) for earlier, later in pairwise(found)}
+    return found if len(steps) == 1 and min(steps) > 0 else []
 
 
 def _quoted(row: Row) -> str:

@@ -12,7 +12,7 @@ from sklearn.datasets import load_svmlight_file
 
 from decoct.data.array_preparation import ArrayPreparation
 from decoct.data.array_source import Matrix, summarise
-from decoct.data.formats.text import TextFile
+from decoct.data.formats.text import TextFile, lines_before
 from decoct.data.labels import whole_if_possible
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
@@ -61,7 +61,7 @@ def _parts(file: TextFile) -> Iterator[tuple[Any, np.ndarray]]:
                 sound = _parse(b"\n".join(lines[:half])) is not None
                 lines, start = (lines[half:], start + half) if sound else (lines[:half], start)
             raise InputError(
-                f"Line {file.lines_before(number) + start + 1} is not a number followed by index:value pairs, with "
+                f"Line {lines_before(number, file.chunks()) + start + 1} is not a number followed by index:value pairs, with "
                 f"rising indices and finite values: {lines[0].decode()!r:.80}. Correct it."
             )
         yield part

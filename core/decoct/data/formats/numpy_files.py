@@ -99,6 +99,7 @@ def _stored(path: Path, limits: Limits) -> Iterator[tuple[StoredArray, np.ndarra
                 notes.append(f"Of the file's arrays, {listed(used)} were read, and {listed(others)} left out.")
         require_numbers(x.dtype)
         check_shape(x.shape, limits)
+        limits.check("unpacked_bytes", x.count * x.dtype.itemsize, "The array")
         if y is not None and y.shape[:1] != x.shape[:1]:
             raise InputError(f"There are {x.shape[0]:,} rows, but labels of shape {y.shape}. Give one for each row.")
         yield x, None if y is None else y.load(path), notes

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decoct.data.formats.archives import is_machine_fault
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -40,6 +41,6 @@ def _batches(path: Path, limits: Limits) -> Iterator[pa.RecordBatch]:
                 kept.validate(full=True)
                 yield simple_batch(kept.schema.names, kept.columns)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, UnicodeError) as error:
-        if getattr(error, "errno", None):  # the machine's fault, not the file's
+        if is_machine_fault(error):
             raise
         raise InputError(f"The file is not a readable Parquet file: {str(error).strip()}") from None

@@ -49,10 +49,6 @@ class TextFile:
             if chunk:
                 yield chunk
 
-    def lines_before(self, chunk: int, quote: bytes = b"", skip_lines: int = 0) -> int:
-        """How many lines precede that chunk. Counting them costs time, so it is done only for a message."""
-        return skip_lines + sum(len(each.splitlines()) for each in islice(self.chunks(quote, skip_lines), chunk))
-
     def _as_utf8(self, size: int) -> Iterator[bytes]:
         """Pieces of the text, and then an empty one."""
         decoder = codecs.getincrementaldecoder(self.encoding)()
@@ -80,6 +76,11 @@ class TextFile:
                 projected = total * self._path.stat().st_size // file.tell() if total > PROJECT_AFTER else total
                 self._limits.check("unpacked_bytes", projected, "At the rate at which it unpacks, the file")
                 yield piece
+
+
+def lines_before(number: int, chunks: Iterator[bytes]) -> int:
+    """How many lines precede that chunk. Counting them costs time, so it is done only for a message."""
+    return sum(len(chunk.splitlines()) for chunk in islice(chunks, number))
 
 
 def _encoding_of(start: bytes) -> str:

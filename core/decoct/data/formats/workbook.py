@@ -11,7 +11,7 @@ import openpyxl
 import pyarrow as pa
 
 from decoct.data.choice import listed, suggest
-from decoct.data.formats.archives import open_archive
+from decoct.data.formats.archives import is_machine_fault, open_archive
 from decoct.data.formats.layout import HEAD_ROWS, find_layout, without_blank_rows, without_totals
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
@@ -44,7 +44,7 @@ def _batches(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[pa.
     except InputError:
         raise
     except (KeyError, IndexError, ValueError, TypeError, ParseError, SyntaxError, OSError) as error:
-        if getattr(error, "errno", None):  # the machine's fault, not the file's
+        if is_machine_fault(error):
             raise
         raise InputError("The file is not a readable workbook. Save it again as .xlsx, or as CSV.") from None
 

@@ -92,7 +92,7 @@ def _plan(training: Training) -> tuple[Features, Schedule]:
 def _codec(features: Features, head: Tensor, training: Training, p: int, batch: int) -> Codec:
     """Joins the k scores and p - k axes of detail into one latent space, and gives it an affine decoder."""
     rows, k = training.rows[: max(SAMPLE_ROWS, 2 * p)], head.shape[1]
-    blocks = []
+    blocks: list[Tensor] = []
     for block in rows.split(batch):
         training.tick(len(blocks) * batch / len(rows))
         blocks.append(features(block) @ head)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -42,7 +43,8 @@ def train(
     layers = [each for each in features.modules() if isinstance(each, Layer)]
     matrices, biases = [each.weight for each in layers], [each.norm.bias for each in layers]
     muon = Muon(matrices, dtype)
-    adam = torch.optim.Adam([{"params": biases}, {"params": tail}], betas=(0.8, 0.99), fused=True)
+    groups: list[dict[str, Any]] = [{"params": biases}, {"params": tail}]
+    adam = torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True)
     head_scale, losses = (HEAD_WIDTH / features.width) ** 0.5, rows.new_zeros(schedule.steps)
 
     for step, batch in zip(range(schedule.steps), _batches(len(rows), schedule.batch, generator), strict=False):

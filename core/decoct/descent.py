@@ -19,6 +19,7 @@ def adam(
     steps: int,
     tick: Tick,
     constrain: Callable[[], object] = lambda: None,
+    momentum: float = 0.9,
 ) -> list[float]:
     """Minimises a stochastic loss in place, in one cycle of Adam, and returns the loss curve.
 
@@ -39,7 +40,7 @@ def adam(
         slopes = torch.autograd.grad(value, tensors, materialize_grads=True)
         with torch.no_grad():
             slope = torch.cat([each.flatten() for each in slopes]).nan_to_num_(0.0, 0.0, 0.0)
-            mean.lerp_(slope, 0.1 / (1 - 0.9 ** (step + 1)))
+            mean.lerp_(slope, (1 - momentum) / (1 - momentum ** (step + 1)))
             square.lerp_(slope.square_(), 0.01 / (1 - 0.99 ** (step + 1)))
             pace = min((step + 1) / (WARM_UP * steps), (1 - done) / (1 - WARM_UP), 1.0)
             flat.addcdiv_(mean * rates, square.sqrt().add_(1e-12), value=-pace)

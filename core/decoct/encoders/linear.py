@@ -10,8 +10,8 @@ from decoct.encoders.interface import Codec, Training
 from decoct.encoders.layers import Affine
 from decoct.progress import Tick
 
-# Rows that fix the axes. On Fashion-MNIST, all 60,000 keep only 0.1% more of the variance than 12,288 do.
-AXES_ROWS = {"low": 4_096, "normal": 12_288, "high": 65_536}
+# Rows that fix the axes. On Fashion-MNIST, all 60,000 keep under 0.5% more of the variance than 8,192 do.
+AXES_ROWS = {"low": 4_096, "normal": 8_192, "high": 65_536}
 WIDEST_EXACT = 1_536  # above this, the covariance matrix costs more than power iterations
 ROW_LENGTH = 4.5  # shorter rows help an MLP, and longer ones logistic regression
 POWER_STEPS = 3
@@ -42,8 +42,8 @@ def principal_axes(training: Training, k: int) -> Axes:
     if rows.shape[1] > max(WIDEST_EXACT, 2 * k):
         basis = _leading_subspace(centred, k + SPARE_AXES, training.generator, training.tick)
         centred = centred @ basis
-    variances, directions = torch.linalg.eigh((centred.T @ centred).double() / len(rows))
-    variances, directions = variances.flip(0)[:k].float().clamp(min=0), directions.flip(1)[:, :k].float()
+    variances, directions = torch.linalg.eigh(centred.T @ centred / len(rows))
+    variances, directions = variances.flip(0)[:k].clamp(min=0), directions.flip(1)[:, :k]
     if basis is not None:
         directions = basis @ directions
     # An axis has no sign of its own. Fixing one keeps rounding from mirroring the latent space.

@@ -14,8 +14,8 @@ from decoct.kernels.radial import Gaussian
 from decoct.progress import Tick, part
 
 FACTORS = (0.1, 0.25, 0.5, 1.0, 2.0)  # times the median distance; 1 gives the headline figures
-MEASURED_ROWS = 3_000
-REBUILT_ROWS = 1_024  # a row and its reconstruction share their noise, so fewer are enough for the RMMD
+MEASURED_ROWS = 2_048
+REBUILT_ROWS = 768  # a row and its reconstruction share their noise, so fewer are enough for the RMMD
 
 
 @dataclass(frozen=True)

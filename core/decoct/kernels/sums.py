@@ -34,7 +34,7 @@ def mean_products(kernel: Kernel, rows: Tensor, weights: Tensor, tick: Tick = si
     for i, (a, left) in enumerate(tiles):
         tick(i / len(tiles))
         for j, (b, right) in enumerate(tiles[i:]):
-            half = half + (left.T.double() @ (kernel(a, b) @ right).double()) * (1.0 if j else 0.5)
+            half = half + ((left.T @ kernel(a, b)).double() @ right.double()) * (1.0 if j else 0.5)
     return half + half.mT
 
 

@@ -15,7 +15,8 @@ from decoct.methods.sketch import Sketch
 from decoct.methods.validity import Snap, ValidRows
 from decoct.progress import Tick, part
 
-LANDMARKS = {"low": 1_024, "normal": 2_048, "high": 4_096}
+LANDMARKS_PER_POINT = {"low": 3, "normal": 6, "high": 10}
+FEWEST_LANDMARKS = 1_024
 STEPS = {"low": 64, "normal": 256, "high": 1_024}
 TOLERANCE = {"low": 0.2, "normal": 0.08, "high": 0.01}  # the gain in squared MMD that is worth 16 more steps
 CANDIDATES = {"low": 2_048, "normal": 4_096, "high": 8_192}  # the rows that output="rows" picks from
@@ -40,7 +41,8 @@ def bdc(problem: Problem, tick: Tick) -> Points:
     for piece in parts(problem.latents, problem.members(), problem.counts):
         step, done = part(tick, done / problem.m, (done + piece.m) / problem.m), done + piece.m
         rows = labelled[piece.rows]
-        size = (CANDIDATES if real else LANDMARKS)[options.effort]
+        size = max(LANDMARKS_PER_POINT[options.effort] * piece.m, FEWEST_LANDMARKS)
+        size = CANDIDATES[options.effort] if real else size
         sketch = Sketch(kernel, rows, piece.weights, size, part(step, 0, 0.3))
         passes = EXCHANGE_PASSES if as_rows else 1
         picks = herd(sketch.gram, sketch.means, piece.cells[:size], piece.m, passes, part(step, 0.3, 0.4))
@@ -74,9 +76,7 @@ def choose_kernel(problem: Problem, space: Tensor, *, coarse: bool = False) -> K
     return named_kernel(problem.options.kernel, widths, None, coarse)
 
 
-def _move(
-    problem: Problem, sketch: Sketch, rows: Tensor, start: Tensor, tick: Tick
-) -> tuple[Tensor, list[float]]:
+def _move(problem: Problem, sketch: Sketch, rows: Tensor, start: Tensor, tick: Tick) -> tuple[Tensor, list[float]]:
     """Improves on the rows `start`, within the range of `rows`."""
     effort, low, high = problem.options.effort, rows.amin(0), rows.amax(0)
     if problem.snap is not None:

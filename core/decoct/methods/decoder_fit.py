@@ -18,11 +18,12 @@ from decoct.kernels.sums import uniform
 from decoct.methods.problem import Problem
 from decoct.progress import Tick
 
-STEPS = {"low": 24, "normal": 48, "high": 256}
+STEPS = {"low": 24, "normal": 40, "high": 256}
 BATCH = 1_024
 MOST_POINTS = 1_024  # of a larger set, each step takes a sample
-WIDTHS, SHARES = (1.0, 0.5, 0.35), (1.0, 0.3, 0.1)  # times the median distance; one width alone gets gamed
-RATE = 0.04  # times the rows' spread, per step and for the whole correction
+WIDTHS = (1.3, 0.45)  # times the median distance; one width alone gets gamed
+RATE = 0.2  # times the rows' spread, per step and for the whole correction
+MOMENTUM = 0.7  # the usual 0.9 still overshoots at the end of so few steps
 NOISE_FLOOR = 0.004  # an RMMD below this is less than the batches' own error, and a fit would only add noise
 
 
@@ -33,19 +34,20 @@ def fit_decoder(problem: Problem, points: Tensor, low: Tensor, high: Tensor, tic
     rebuilt = run(codec.decoder, problem.latents[:512]).clamp(low, high)
     if mmd(Gaussian([median]), rows[:512], rebuilt) < NOISE_FLOOR:
         return codec
-    kernel = Gaussian([median * each for each in WIDTHS], SHARES, coarse=True)
-    centre, plain = rows[:BATCH].mean(0), run(codec.decoder, points)
+    kernel = Gaussian([median * each for each in WIDTHS], coarse=True)
+    centre, plain = rows.mean(0), run(codec.decoder, points)
     scales = points.std(0, correction=0).clamp(min=1e-3) * points.shape[1] ** 0.5
+    inputs, steps = points / scales, STEPS[problem.options.effort]
     weight, bias = points.new_zeros(points.shape[1], rows.shape[1]), torch.zeros_like(centre)
-    steps = STEPS[problem.options.effort]
 
     def loss(done: float) -> Tensor:
         batch = rows[(torch.arange(min(BATCH, len(rows)), device=device) + round(done * steps) * BATCH) % len(rows)]
         some = torch.randperm(len(points), generator=problem.generator, device=device)[:MOST_POINTS]
-        decoded = (plain[some] + torch.addmm(bias, points[some] / scales, weight)).clamp(low, high)
-        return mmd_loss(kernel, decoded - centre, batch.sub_(centre), uniform(batch))
+        decoded = torch.addmm(plain[some] + bias, inputs[some], weight).clamp(low, high)
+        # Giving each batch the data's own mean removes most of its sampling noise.
+        return mmd_loss(kernel, decoded - centre, batch.sub_(batch.mean(0)), uniform(batch))
 
     rate = RATE * float(spread(rows[:BATCH]))
-    curve = adam([(weight, rate), (bias, rate / 4)], loss, steps, tick)
+    curve = adam([(weight, rate), (bias, rate / 2)], loss, steps, tick, momentum=MOMENTUM)
     decoder = corrected(codec.decoder, Affine.of(weight / scales[:, None], bias))
     return replace(codec, decoder=decoder, losses={**codec.losses, "decoder": curve})

@@ -5,7 +5,6 @@ Starts its own Redis, PostgreSQL and S3 servers on loopback: needs `redis-server
 
 import argparse
 import json
-import random
 import signal
 import sys
 import time
@@ -41,8 +40,16 @@ CREATE TRIGGER ended AFTER UPDATE ON jobs FOR EACH ROW
 """
 
 
-def faults(api: Process, workers: list[Process], broker: Process, broker_url: str) -> dict[str, Callable[[], None]]:
-    choose = random.Random(0).choice
+def faults(
+    api: Process, workers: list[Process], broker: Process, broker_url: str, work_left: Callable[[], bool]
+) -> dict[str, Callable[[], None]]:
+    def starts(worker: Process) -> int:
+        return worker.log.read_text().count("job started")
+
+    def busy() -> Process:
+        """The next worker to start a job, so that the fault strikes one."""
+        before = [(worker, starts(worker)) for worker in workers]
+        return until(lambda: next((each for each, count in before if starts(each) > count or not work_left()), None))
 
     def restart(process: Process) -> None:
         process.kill()
@@ -55,7 +62,7 @@ def faults(api: Process, workers: list[Process], broker: Process, broker_url: st
         process.signal_all(signal.SIGCONT)
 
     def kill_part(module: str) -> None:
-        for process in choose(workers).running(module):
+        for process in busy().running(module):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 
@@ -66,9 +73,9 @@ def faults(api: Process, workers: list[Process], broker: Process, broker_url: st
     return {
         "API killed": lambda: restart(api),
         "Redis flushed": flush,
-        "worker's machine killed": lambda: restart(choose(workers)),
+        "worker's machine killed": lambda: restart(busy()),
         "Redis restarted empty": lambda: restart(broker),
-        "worker frozen": lambda: freeze(choose(workers)),
+        "worker frozen": lambda: freeze(busy()),
         "Celery process killed": lambda: kill_part("decoct_worker.worker"),
         "Redis frozen": lambda: freeze(broker),
         "compute process killed": lambda: kill_part(COMPUTE),
@@ -109,7 +116,9 @@ def run(count: int, folder: Path, stack: ExitStack) -> bool:
         return len(database.execute("SELECT DISTINCT id FROM endings").fetchall())
 
     began, done = time.monotonic(), Counter[str]()
-    schedule = cycle(faults(api, workers, servers[0][0], variables["DECOCT_BROKER_URL"]).items())
+    schedule = cycle(
+        faults(api, workers, servers[0][0], variables["DECOCT_BROKER_URL"], lambda: ended() < count).items()
+    )
     with ThreadPoolExecutor(1) as pool:
         submitting = pool.submit(submit_all, http, dataset, count, ended)
         while ended() < count and time.monotonic() < began + MOST_SECONDS:
@@ -121,7 +130,7 @@ def run(count: int, folder: Path, stack: ExitStack) -> bool:
                 done[name] += 1
             time.sleep(0.02)
     jobs, seconds = submitting.result(), time.monotonic() - began
-    until(lambda: answers(http, "/health", api))
+    until(lambda: answers(http, "/ready", api, *workers) and http.get("/ready").json()["workers"]["cpu"] == 2)
 
     endings = database.execute("SELECT id, status FROM endings").fetchall()
     succeeded = {id for id, status in endings if status == "succeeded"}
@@ -132,7 +141,9 @@ def run(count: int, folder: Path, stack: ExitStack) -> bool:
         "with another result": sum(points(http, id) != calm[i % SEEDS] for i, id in enumerate(jobs) if id in succeeded),
     }
     attempts = Counter(each for [each] in database.execute("SELECT attempts FROM jobs JOIN endings USING (id)"))
-    print(json.dumps({"jobs": count, "seconds": round(seconds), "faults": done, "by attempts": attempts, **wrong}))
+    shares = [worker.log.read_text().count("job succeeded") for worker in workers]
+    print(json.dumps({"seconds": round(seconds), "faults": done, "by attempts": attempts, "by worker": shares}))
+    print(f"Of {count} jobs: " + ", ".join(f"{number} {fate}" for fate, number in wrong.items()))
     return not any(wrong.values())
 
 

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from backing import postgres_server
 from services import Server, npz, serving, submit, upload, wait
 
 POLL_SECONDS, CONNECTIONS = 3, 16
@@ -26,10 +27,11 @@ REPEATS = 5
 
 def polls(server: Server) -> None:
     """With bare sockets: an HTTP library would spend more on a request than the server does."""
-    job = wait(server.http, submit(server.http, upload(server.http), evaluate=True, effort="normal"))["id"]
-    request = f"GET /v1/jobs/{job} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode()
+    dataset = upload(server.http)
+    jobs = [wait(server.http, submit(server.http, dataset, evaluate=True))["id"] for _ in range(CONNECTIONS)]
 
-    async def connection(deadline: float) -> int:
+    async def connection(job: str, deadline: float) -> int:
+        request = f"GET /v1/jobs/{job} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode()
         reader, writer = await asyncio.open_connection("127.0.0.1", server.http.base_url.port)
         count = 0
         while time.monotonic() < deadline:
@@ -43,11 +45,11 @@ def polls(server: Server) -> None:
 
     async def load() -> float:
         began = time.monotonic()
-        counts = await asyncio.gather(*(connection(began + POLL_SECONDS) for _ in range(CONNECTIONS)))
+        counts = await asyncio.gather(*(connection(job, began + POLL_SECONDS) for job in jobs))
         return sum(counts) / (time.monotonic() - began)
 
-    size = len(server.http.get(f"/v1/jobs/{job}").content)
-    print(f"polls: {asyncio.run(load()):,.0f} a second, of a succeeded job ({size:,} bytes), on one API process")
+    size = len(server.http.get(f"/v1/jobs/{jobs[0]}").content)
+    print(f"polls: {asyncio.run(load()):,.0f} a second, of {len(jobs)} succeeded jobs ({size:,} bytes each)")
 
 
 def large_upload(server: Server) -> None:
@@ -68,28 +70,19 @@ def large_upload(server: Server) -> None:
 
 
 def overhead(server: Server) -> None:
-    """The same job with default options, over HTTP and in this process."""
-    import decoct
-
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "train.npz")
-        file.write_bytes(npz(rows=1000, width=16))
-        dataset = upload(server.http, file.read_bytes())
-        for method in ("bdc", "ld"):
-            served, direct = [], []
-            for repeat in range(REPEATS):
-                began = time.perf_counter()
-                request = {"dataset_id": dataset, "method": method}
-                job = server.http.post("/v1/jobs", json=request, headers={"Prefer": "wait=60"}).json()
-                served.append(time.perf_counter() - began)
-                assert job["status"] == "succeeded", job
-                began = time.perf_counter()
-                decoct.distill(file, method=method).save(Path(folder, f"{method}{repeat}"))
-                direct.append(time.perf_counter() - began)
-            print(
-                f"overhead: {method} on 1,000 x 16 takes {median(served):.2f} s from submission to success "
-                f"(the first {served[0]:.2f} s), {median(served) - median(direct):.2f} s more than distill and save"
-            )
+    """Counts all the time outside the core's own stages, so also writing the report and the other artifacts."""
+    dataset = upload(server.http, npz(rows=1000, width=16))
+    for method in ("bdc", "ld"):
+        totals, overheads = [], []
+        for _ in range(REPEATS):
+            began, request = time.perf_counter(), {"dataset_id": dataset, "method": method}
+            job = server.http.post("/v1/jobs", json=request, headers={"Prefer": "wait=60"}).json()
+            totals.append(time.perf_counter() - began)
+            overheads.append(totals[-1] - sum(job["diagnostics"]["seconds"].values()))
+        print(
+            f"overhead: {median(overheads):.2f} s (at most {max(overheads):.2f}) of the {median(totals):.2f} s "
+            f"from submission to success, for {method} on 1,000 x 16 with default options"
+        )
 
 
 def worker_memory(server: Server, file: Path) -> None:
@@ -132,8 +125,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=measures, action="append")
     parser.add_argument("--worker-memory", type=Path, metavar="FILE", help="instead: an .npz of labelled images")
+    parser.add_argument("--postgres", action="store_true", help="start PostgreSQL, and use it in place of SQLite")
     arguments = parser.parse_args()
-    with TemporaryDirectory() as folder, serving(folder) as server:
+    with ExitStack() as stack:
+        variables = stack.enter_context(postgres_server())[1] if arguments.postgres else {}
+        server = stack.enter_context(serving(stack.enter_context(TemporaryDirectory()), **variables))
         if arguments.worker_memory:
             worker_memory(server, arguments.worker_memory)
         else:

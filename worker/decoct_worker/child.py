@@ -107,8 +107,8 @@ class Parent:
                 answer = {"stopped": True}
             except Exception as error:
                 answer = {"failure": failure_of(error, Path(order["scratch"])).model_dump()}
-            tidy()
             self.send(answer)
+            tidy()
 
     def _listen(self) -> NoReturn:
         try:

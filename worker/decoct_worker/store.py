@@ -1,6 +1,7 @@
 """Datasets and jobs as one owner sees them: adding, finding, listing, cancelling and deleting."""
 
 import re
+from collections.abc import Iterable
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, func, or_, select, update
@@ -28,6 +29,12 @@ class Store:
     def get(self, kind: type[R], id: str) -> R:
         with self._database.session() as session:
             return self._get(session, kind, id)
+
+    def own(self, kind: type[R], id: str, found: R | None) -> R:
+        """What was found under `id`. Another owner's is refused just as if there were none."""
+        if found is None or found.owner != self._owner:
+            raise Refusal("not_found", f"There is no {_NOUNS[kind]} {id!r:.80}.")
+        return found
 
     def page(self, kind: type[R], after: str | None, limit: int, **equal: str | None) -> tuple[list[R], str | None]:
         """Up to `limit` records, newest first, and the cursor for those that follow. A filter of None is no filter."""
@@ -88,10 +95,7 @@ class Store:
             session.delete(record)
 
     def _get(self, session: Session, kind: type[R], id: str) -> R:
-        record = session.get(kind, id) if re.fullmatch("[0-9a-f]{32}", id) else None
-        if record is None or record.owner != self._owner:
-            raise Refusal("not_found", f"There is no {_NOUNS[kind]} {id!r:.80}.")
-        return record
+        return self.own(kind, id, find(session, kind, [id]).get(id))
 
     def _earlier(self, session: Session, kind: type[R], key: str | None, fingerprint: str | None) -> R | None:
         if key is None:
@@ -113,6 +117,12 @@ class Store:
         active = select(func.count()).where(JobRecord.owner == self._owner, JobRecord.status.in_(ACTIVE))
         if self._capped and (count := session.execute(active).scalar_one()) >= self._settings.key_jobs:
             raise Refusal("job_quota", f"This key has {count} unfinished jobs, the most allowed. Wait, or cancel some.")
+
+
+def find(session: Session, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+    """The records of any owner that have these ids."""
+    possible = [id for id in ids if re.fullmatch("[0-9a-f]{32}", id)]  # PostgreSQL would raise on a NUL
+    return {record.id: record for record in session.scalars(select(kind).where(kind.id.in_(possible)))}
 
 
 def uses(id: str | ColumnElement[str]) -> ColumnElement[bool]:

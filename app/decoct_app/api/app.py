@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from decoct_app import web
 from decoct_app.api.access import PRIVATE, Guard
+from decoct_app.api.lookups import JobLookups
 from decoct_app.api.problems import MEDIA_TYPE, answer_with_problems, documented
 from decoct_app.api.routes import artifacts, datasets, jobs, operations
 from decoct_app.schemas import Problem
@@ -36,6 +37,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend, app.state.reader = Backend(settings), Reader(settings)
+    app.state.jobs = JobLookups(app.state.backend.database)
     app.add_middleware(Guard, settings=settings)
     answer_with_problems(app)
     for resource in (jobs, artifacts, datasets):

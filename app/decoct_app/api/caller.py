@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request
 
+from decoct_app.api.lookups import JobLookups
 from decoct_app.schemas import ID_PATTERN
 from decoct_worker.backend import Backend
 from decoct_worker.reader import Reader
@@ -17,13 +18,14 @@ from decoct_worker.store import Store
 class _Caller:
     backend: Backend
     reader: Reader
+    jobs: JobLookups
     owner: str
     store: Store
 
 
 async def _caller(request: Request) -> _Caller:
-    backend, owner = request.app.state.backend, request.state.owner
-    return _Caller(backend, request.app.state.reader, owner, backend.store(owner))
+    shared, owner = request.app.state, request.state.owner
+    return _Caller(shared.backend, shared.reader, shared.jobs, owner, shared.backend.store(owner))
 
 
 Caller = Annotated[_Caller, Depends(_caller)]

@@ -25,12 +25,12 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"], max_body_size=JSON_BYTES)
 
 MOST_WAIT_SECONDS = 60
 # Between looks at a watched job: short at first, for the sake of quick jobs, and growing slowly.
-FIRST_PAUSE, GROWTH, LONGEST_PAUSE = 0.02, 1.05, 0.25
+FIRST_PAUSE, GROWTH, LONGEST_PAUSE = 0.02, 1.02, 0.25
 _COPIED = [name for name in Job.model_fields if name not in ("progress", "artifacts")]
 
 
-def _found(caller: Caller, job_id: str) -> JobRecord:
-    return caller.store.get(JobRecord, job_id)
+async def _found(caller: Caller, job_id: str) -> JobRecord:
+    return caller.store.own(JobRecord, job_id, await caller.jobs.find(job_id))
 
 
 Found = Annotated[JobRecord, Depends(_found)]
@@ -113,7 +113,7 @@ async def _states(caller: Caller, record: JobRecord) -> AsyncIterator[Job]:
         await asyncio.sleep(pause)
         pause = min(pause * GROWTH, LONGEST_PAUSE)
         try:
-            latest = _view(await run_in_threadpool(_found, caller, record.id))
+            latest = _view(await _found(caller, record.id))
         except Refusal:  # it ended and was deleted within one pause
             return
         if latest != job:

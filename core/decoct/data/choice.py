@@ -1,5 +1,6 @@
 """Which columns the options `label`, `ignore` and `text` name, worked out from a summary alone."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ class ColumnChoice:
 
 def check_columns(summary: Summary, options: "Options") -> ColumnChoice:
     """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
-    label = label_positions(summary, options)
+    label = _label_positions(summary, options)
     ignore, text = _positions(summary, "ignore", options.ignore), _positions(summary, "text", options.text)
     named = [*label, *ignore, *text]
     for position in named:
@@ -65,7 +66,17 @@ def check_columns(summary: Summary, options: "Options") -> ColumnChoice:
     return ColumnChoice(labelled, classes, width, label, ignore, text[0] if text else None)
 
 
-def label_positions(summary: Summary, options: "Options") -> tuple[int, ...]:
+def columns_for_reuse(summary: Summary, options: "Options") -> ColumnChoice:
+    """For data that an existing preparation will read. That finds the other columns, and reports their faults."""
+    ignore: list[int] = []
+    for column in options.ignore if isinstance(options.ignore, list) else [options.ignore]:
+        with suppress(InputError):  # a test set need not have it
+            ignore += _positions(summary, "ignore", column)
+    label = _label_positions(summary, options)
+    return ColumnChoice(summary.labelled or bool(label), None, summary.width, label, tuple(ignore))
+
+
+def _label_positions(summary: Summary, options: "Options") -> tuple[int, ...]:
     if options.label not in (None, []) and summary.labelled:
         raise InputError(f"label={options.label!r} is not needed: the data brings its own labels. Leave label out.")
     return _positions(summary, "label", options.label)

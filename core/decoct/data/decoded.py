@@ -63,7 +63,8 @@ def _write_images(images: np.ndarray, labels: np.ndarray | None, path: Path) -> 
 
 def _folder_names(classes: list[str]) -> list[str]:
     """A name for each class that is one harmless folder on any system, and distinct even where case is not."""
-    names, taken = [], set()
+    names: list[str] = []
+    taken: set[str] = set()
     for each in classes:
         name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", each)[:LONGEST_FOLDER_NAME].strip(" .") or "_"
         stem = name = f"_{name}" if WINDOWS_DEVICES.fullmatch(name) else name

@@ -65,7 +65,9 @@ def as_strings(names: list[str], count: int) -> np.ndarray:
 
 def whole_if_possible(labels: np.ndarray) -> np.ndarray:
     """Floats that are all whole, as integers."""
-    whole = labels.dtype.kind == "f" and bool(((labels == np.rint(labels)) & (np.abs(labels) <= 2.0**53)).all())
+    whole = labels.dtype.kind == "f" and bool(
+        ((labels == np.rint(labels)) & (np.abs(labels) <= np.float64(2**53))).all()
+    )
     return labels.astype(np.int64) if whole else labels
 
 

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 def open_source(
     x: Any, y: Any, options: "Options", limits: Limits | None = None, like: Preparation | None = None
 ) -> Source:
-    """Opens an array, tensor, nested list, path, DataFrame or list of texts. A test set is opened `like` its data."""
+    """Opens an array, tensor, nested list, path, DataFrame or list of texts.
+
+    A test set, or data for an earlier encoder, is opened `like` the preparation that will be applied to it.
+    """
     limits, path = limits or Limits(), Path(x) if isinstance(x, str | os.PathLike) else None
     if like is not None:
         settled = like.read_options.model_dump(exclude_none=True)
@@ -34,7 +37,7 @@ def open_source(
     if not isinstance(contents, Matrix):
         from decoct.data.tables.source import TableSource
 
-        return TableSource(contents, y, options, path, is_test=like is not None)
+        return TableSource(contents, y, options, path, reusing=like is not None)
     if y is not None:
         if contents.y is not None:
             raise InputError("The file brings its own labels, so y is not needed. Leave y out.")

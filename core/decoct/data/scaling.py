@@ -16,6 +16,7 @@ NARROW_RATIO = 2.0  # a few columns whose spreads are this close are taken for c
 ABOVE_MEDIAN = 8.0  # an embedding's widest column stays within this factor of its median one
 BELOW_MEDIAN = 50.0  # and its narrowest within this one; a change of unit is usually a factor of 100 or more
 BACKGROUND = 0.8  # a column that rests at one end for this share of rows is a border pixel or a dead feature
+LARGEST = 1e300  # beyond it, and below its inverse, scaling would overflow
 CACHE_CELLS = 2**16  # a float64 block of this size stays in a core's own cache
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 2**20, 256, 50_000  # enough to know a spread within a few percent
 
@@ -38,10 +39,9 @@ class Scaling:
     @classmethod
     def fit(cls, sample: np.ndarray, low: np.ndarray, high: np.ndarray, mode: str = "auto") -> Self:
         """From sample rows, with NaN for empty cells, and each column's range over all rows."""
-        with np.errstate(over="ignore"):
-            span = high - low
-        if not np.isfinite(span).all():
-            raise InputError("A column's range is too wide for 64-bit numbers. Remove its extreme values.")
+        if (extreme := np.maximum(-low, high).max(initial=0)) > LARGEST:
+            raise InputError(f"A column holds a number of size {extreme:.3g}, too large to work with. Remove it.")
+        span = np.where(high - low > 1 / LARGEST, high - low, 0)
         unit = np.where(span > 0, span, 1)
         shares = (sample - low) / unit  # in 0..1, so that squares neither overflow nor lose a large offset
         mean, spread = _moments(shares)
@@ -60,7 +60,7 @@ class Scaling:
     def _with_tails(
         cls, centre: np.ndarray, scale: np.ndarray, low: np.ndarray, high: np.ndarray, allowed: Any, common: bool
     ) -> Self:
-        far = np.maximum(high - centre, centre - low) > KNEE * scale
+        far = np.maximum(high - centre, centre - low) / KNEE > scale
         return cls(centre, scale, bool(allowed and far.any()), common)
 
     def forward(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -68,7 +68,7 @@ class Scaling:
         result = np.empty(values.shape, np.float32) if out is None else out
         in_float32 = np.can_cast(values.dtype, np.float32) and self._suits_float32()
         centre, factor = (each.astype(np.float32 if in_float32 else float) for each in (self.centre, 1 / self.scale))
-        for block in blocks(*values.shape, cells=CACHE_CELLS):
+        for block in blocks(len(values), values.shape[1], CACHE_CELLS):
             part = values[block].astype(centre.dtype)
             part -= centre
             part *= factor

@@ -107,9 +107,9 @@ def test_the_layout_is_found(saved, content, names, rows):
 
 
 def test_options_overrule_what_is_found(prepare, saved):
-    path = saved("0:0\n7:9\nДа:1\nНет:2\n".encode("cp1251"))
+    path = saved("0:0\n7:9\nЖи:1\nЩи:2\n".encode("cp1251"))
     job = prepare(path, separator=":", skip_lines=1, header=True, encoding="cp1251", missing="2")
-    assert job.rows.to_dict("list") == {"7": ["Да", "Нет"], "9": [1, None]}
+    assert job.rows.to_dict("list") == {"7": ["Жи", "Щи"], "9": [1, None]}
 
 
 @pytest.mark.parametrize("line", ["1,2", "1,2,3,4,5,6", "1,2,3,4,5,6,7,8"])
@@ -198,7 +198,7 @@ def test_an_upload_shows_what_was_understood(saved, sales):
     assert [column.kind for column in summary.columns] == kinds
     assert (summary.columns[3].missing, summary.columns[4].distinct) == (9, 4)
     row = sales.iloc[3]
-    assert summary.sample[3] == [str(row.day), row.amount, row["count"], None, row.town, row.paid, row.kind]
+    assert summary.sample[3] == [str(row.day.date()), row.amount, row["count"], None, row.town, row.paid, row.kind]
 
 
 @pytest.mark.parametrize(

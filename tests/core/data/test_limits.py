@@ -87,6 +87,13 @@ def test_a_gzip_bomb_is_refused_long_before_it_is_unpacked(saved, monkeypatch):
         describe(path, limits=Limits(unpacked_bytes=2**32))
 
 
+def test_a_bomb_within_the_limits_is_refused_too(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(2**25))
+    with pytest.raises(LimitError, match="times its size"):
+        describe(tmp_path / "a.xlsx")
+
+
 def test_a_header_that_claims_more_than_the_file_holds_is_refused(saved):
     file = io.BytesIO()
     np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (10**7, 10**5)})

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from decoct.data import check_columns, open_source, read_decoded, read_rows, write_decoded
+from decoct.data import check_columns, open_source, read_decoded, read_rows, real_rows, write_decoded
 from decoct.errors import InputError
 from decoct.options import Options
 
@@ -215,6 +215,12 @@ def test_a_test_file_takes_the_date_order_of_the_training_file(prepare, saved):
     job = prepare(saved("day,y\n31/01/2024,a\n02/01/2024,b\n"), label="y")
     test = open_source(saved("y,day\nb,02/01/2024\n"), None, Options(method="bdc", label="y"), like=job.preparation)
     np.testing.assert_array_equal(job.preparation.apply(test.take(slice(None))), job.numbers[1:])
+
+
+def test_ignored_columns_stay_out_when_a_preparation_is_reused(prepare, sales):
+    job, options = prepare(sales, ignore="town"), Options(method="bdc", ignore="town")
+    for data in (sales, sales.drop(columns="town")):
+        assert_frame_equal(real_rows(open_source(data, None, options, like=job.preparation), np.arange(80)), job.rows)
 
 
 def test_rows_are_taken_in_any_order_from_a_table_on_disk(prepare, sales, saved, small_chunks, rng):

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from decoct.data.array_source import Matrix
-from decoct.data.formats.archives import is_clutter, is_machine_fault, open_archive
+from decoct.data.formats.archives import check_inflation, is_clutter, is_machine_fault, open_archive
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.read_options import ReadOptions
@@ -115,6 +115,7 @@ def _unpack_lone_file(path: Path, limits: Limits, stack: ExitStack) -> Path:
         extensions = "".join(re.findall(r"\.\w{1,10}", members[0].filename)[-2:]) if len(members) == 1 else ".zip"
         if extensions.lower().endswith(".zip"):
             return path
+        check_inflation(members[0].file_size, members[0].compress_size)
         target = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"data{extensions}")
         with archive.open(members[0]) as packed, target.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)

@@ -5,8 +5,9 @@ import zipfile
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from decoct.data.limits import Limits
-from decoct.errors import InputError
+from decoct.errors import InputError, LimitError
 
+MOST_INFLATION = 300  # tables pack 3 to 30 times, and one byte repeated 1,000 times
 ENCRYPTED = 0x1  # a flag bit of the zip format
 
 
@@ -22,6 +23,12 @@ def open_archive(path: Path, limits: Limits) -> zipfile.ZipFile:
         archive.close()
         raise
     return archive
+
+
+def check_inflation(unpacked: int, packed: int, small_bytes: int = 2**30) -> None:
+    """Refuses a table that is within the limits only on paper: real ones do not pack like this."""
+    if unpacked > max(small_bytes, MOST_INFLATION * packed):
+        raise LimitError(f"The file unpacks to over {MOST_INFLATION} times its size. Give the table as plain CSV.")
 
 
 def is_machine_fault(error: Exception) -> bool:

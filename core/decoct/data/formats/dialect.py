@@ -6,16 +6,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from decoct.data.formats.layout import COLUMNS_SEEN, HEAD_ROWS, Row, is_value, usual_width
-from decoct.data.formats.text import LONGEST_LINE
+from decoct.data.formats.text import HEAD_BYTES, LONGEST_LINE
 from decoct.data.read_options import ReadOptions
 from decoct.data.tables.cells import PADDING
 from decoct.data.tables.numbers import PATTERNS
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 SEPARATORS = "\t;|, "  # in order of preference: the first are seldom found inside a cell
 NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 NO_SEPARATOR = "\x1f"  # for a single column
+HEAD_LINES = 20 * HEAD_ROWS  # since a quoted cell may span many
 AGREEING = 0.6  # the share of rows that must split alike. The others are titles, or will be reported as ragged.
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
@@ -37,7 +42,7 @@ class Dialect:
             yield line, [cell.strip(PADDING) for cell in row]
             line = reader.line_num
 
-    def reader(self, lines: Iterator[str], *, strict: bool) -> "csv.Reader":
+    def reader(self, lines: Iterator[str], *, strict: bool) -> "Reader":
         return csv.reader(
             lines,
             delimiter=self.separator,
@@ -66,7 +71,7 @@ class Dialect:
 def find_dialect(text: str, options: ReadOptions, *, is_csv: bool) -> Dialect:
     """`is_csv` says that the file is named as one, so its quotes are quotes even if it has one column."""
     given = NAMED.get(options.separator or "", options.separator)
-    text = "".join(islice(io.StringIO(text, newline=""), 20 * HEAD_ROWS))
+    text = "".join(islice(io.StringIO(text, newline=""), HEAD_LINES))
     candidates = [_with_quotes(each, text) for each in given or SEPARATORS if given or each in text]
     scores = {each: score for each in candidates if (score := _score(each, text, is_csv=is_csv))}
     if given:
@@ -80,11 +85,12 @@ def find_dialect(text: str, options: ReadOptions, *, is_csv: bool) -> Dialect:
 def _with_quotes(separator: str, text: str) -> Dialect:
     mark = re.escape(separator)
     dialect = Dialect(separator)
+    is_cut = text.count("\n") >= HEAD_LINES or len(text) > HEAD_BYTES // 4  # perhaps inside a quoted cell
     if '"' not in text and re.search(rf"(^|{mark}) *'[^'\r\n]*' *({mark}|\r|$)", text, re.MULTILINE):
         opened = len(re.findall(rf"(?:^|{mark}) *'", text, re.MULTILINE))
         closed = len(re.findall(rf"' *(?:{mark}|\r|$)", text, re.MULTILINE))
         dialect = replace(dialect, quote="'" if opened == closed >= text.count("\n") // 2 else '"')
-    elif separator == "\t" and dialect.open_quote(text + '\n"') not in (None, *range(text.count("\n") - 1, 10**5)):
+    elif separator == "\t" and dialect.open_quote(text + '"' * is_cut * (text.count('"') % 2)) is not None:
         dialect = replace(dialect, quote="")  # tab-separated prose is often written without quoting
     padded = separator == " " or (dialect.quote and re.search(rf"{mark} +{dialect.quote}", text))
     return replace(dialect, padded=bool(padded))

@@ -38,8 +38,9 @@ def _objects(file: TextFile, number: int, chunk: bytes) -> list[dict[str, Any]]:
         try:
             objects.append(_flat(json.loads(text)))
         except (ValueError, AttributeError, RecursionError):
+            line += lines_before(number, file.chunks())
             raise InputError(
-                f"Line {lines_before(number, file.chunks()) + line} is not one whole JSON object: {text.decode()!r:.80}. "
+                f"Line {line} is not one whole JSON object: {text.decode()!r:.80}. "
                 "Write one {...} on each line, without commas or brackets between them."
             ) from None
     return objects

@@ -186,8 +186,9 @@ def without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 def without_totals(last: pa.RecordBatch, notes: list[str]) -> pa.RecordBatch:
     """The `last` batch, without a final row of "Total" and numbers."""
-    row = [(column, cell) for column in last.columns if len(last) and (cell := column[-1].as_py()) is not None]
-    words = [(column, cell) for column, cell in row if isinstance(cell, str) and not is_value(cell)]
+    row = [column for column in last.columns if len(last) and column[-1].is_valid]
+    texts = [(column, column[-1].as_py()) for column in row if cells.is_text(column.type)]
+    words = [(column, cell) for column, cell in texts if not is_value(cell)]
     if len(row) < 2 or len(words) != 1 or not re.match(_TOTAL, words[0][1]):
         return last
     column, word = words[0]

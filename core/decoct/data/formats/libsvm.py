@@ -37,7 +37,9 @@ def describe(path: Path, options: ReadOptions, limits: Limits) -> Summary:
 
 def _scan(path: Path, options: ReadOptions, limits: Limits, *, keep: bool) -> tuple[list[Any], np.ndarray, int, int]:
     """The rows in parts (all, or the first), their labels, the first feature's number, and the number of features."""
-    parts, labels, rows, lowest, end = [], [], 0, 1, 0
+    parts: list[Any] = []
+    labels: list[np.ndarray] = []
+    rows, lowest, end = 0, 1, 0
     for x, y in _parts(TextFile(path, options, limits)):
         rows, lowest, end = rows + len(y), min(lowest, x.indices.min(initial=1)), max(end, x.shape[1])
         limits.check("rows", rows, "What was read so far")
@@ -60,8 +62,9 @@ def _parts(file: TextFile) -> Iterator[tuple[Any, np.ndarray]]:
                 half = len(lines) // 2
                 sound = _parse(b"\n".join(lines[:half])) is not None
                 lines, start = (lines[half:], start + half) if sound else (lines[:half], start)
+            line = lines_before(number, file.chunks()) + start + 1
             raise InputError(
-                f"Line {lines_before(number, file.chunks()) + start + 1} is not a number followed by index:value pairs, with "
+                f"Line {line} is not a number followed by index:value pairs, with "
                 f"rising indices and finite values: {lines[0].decode()!r:.80}. Correct it."
             )
         yield part

@@ -71,7 +71,8 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
 
 def describe(path: Path, options: ReadOptions, limits: Limits) -> Summary:
     with _stored(path, limits) as (x, y, notes):
-        head, width = np.empty(0), x.count // x.shape[0]
+        width = x.count // x.shape[0]
+        head = np.empty((0, width))
         for block, piece in x.pieces():
             if not block.start and x.order == "C":
                 head = piece[: min(SAMPLE_ROWS, len(piece) // width) * width].reshape(-1, width)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
+from decoct.data.formats.archives import check_inflation
 from decoct.data.limits import Limits
 from decoct.data.read_options import ReadOptions
 from decoct.errors import InputError
@@ -75,6 +76,7 @@ class TextFile:
                 total += len(piece)
                 projected = total * self._path.stat().st_size // file.tell() if total > PROJECT_AFTER else total
                 self._limits.check("unpacked_bytes", projected, "At the rate at which it unpacks, the file")
+                check_inflation(projected, self._path.stat().st_size)
                 yield piece
 
 

@@ -11,7 +11,7 @@ import openpyxl
 import pyarrow as pa
 
 from decoct.data.choice import listed, suggest
-from decoct.data.formats.archives import is_machine_fault, open_archive
+from decoct.data.formats.archives import check_inflation, is_machine_fault, open_archive
 from decoct.data.formats.layout import HEAD_ROWS, find_layout, without_blank_rows, without_totals
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
@@ -19,17 +19,16 @@ from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells
 from decoct.data.tables.store import batch_rows
 from decoct.data.tables.table import Batches, Table, simple_batch
-from decoct.errors import InputError, LimitError
+from decoct.errors import InputError
 
 SHEET_ROWS = 2**20  # the most that Excel allows
-MOST_INFLATION = 200  # real sheets unpack to about 10 times their size, and the reader holds all their texts at once
-SMALL_BYTES = 2**24
+SMALL_BYTES = 2**24  # far less than for a text file, since the reader holds all of a workbook's texts at once
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
     with open_archive(path, limits) as archive:
-        if any(each.file_size > max(SMALL_BYTES, MOST_INFLATION * each.compress_size) for each in archive.infolist()):
-            raise LimitError(f"The workbook unpacks to over {MOST_INFLATION} times its size. Save it as CSV instead.")
+        for member in archive.infolist():
+            check_inflation(member.file_size, member.compress_size, SMALL_BYTES)
     notes: list[str] = []
     return Table(Batches(_batches(path, options, notes), typed=False, notes=notes), options, limits)
 

@@ -2,7 +2,9 @@
 
 import datetime
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -49,6 +51,13 @@ def as_text(column: pa.Array) -> pa.Array:
     return per_value(column, lambda values: values.cast(TEXT))
 
 
+def spelt_out(column: pa.Array) -> pa.Array:
+    """As `as_text`, but without the zeros that end most dates and times."""
+    if not pa.types.is_temporal(column.type):
+        return as_text(column)
+    return pc.replace_substring_regex(as_text(column), r" 00:00:00\.0+$|\.0+(Z|[+-][0-9]+)?$", r"\1")
+
+
 def blank_out(column: pa.Array, where: pa.Array) -> pa.Array:
     return pc.if_else(where, pa.scalar(None, column.type), column) if where.true_count else column
 
@@ -69,11 +78,11 @@ def clean(column: pa.Array, empties: Sequence[str]) -> pa.Array:
 def from_python(values: Sequence[Any]) -> pa.Array:
     """Python objects as a column. A mixture of types becomes text, from which the column's type is inferred later."""
     kinds = set(map(type, values))
-    try:
-        if datetime.date not in kinds or not any(issubclass(kind, datetime.datetime) for kind in kinds):
-            return pa.array(values, from_pandas=True)  # which would cut the time off in that mixture
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        pass
+    # Arrow would cut the times off where they are mixed with plain dates, and keep a UUID as bytes.
+    mixed_dates = datetime.date in kinds and any(issubclass(kind, datetime.datetime) for kind in kinds)
+    if not mixed_dates and UUID not in kinds:
+        with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
+            return pa.array(values, from_pandas=True)
     return pa.array([None if each is None else str(each).encode(errors="replace") for each in values], TEXT)
 
 

@@ -17,7 +17,7 @@ from decoct.errors import InputError
 
 UNUSED = {
     "identifier": "Identifiers, which do not steer the result and are empty in synthetic rows: {}.",
-    "text": "Free text, which does not steer the result and is empty in synthetic rows: {}. The text option embeds one.",
+    "text": "Free text, which is empty in synthetic rows, and steers the result only as the text option: {}.",
     "constant": "Constant columns, which keep their value: {}.",
     "empty": "Empty columns: {}.",
 }

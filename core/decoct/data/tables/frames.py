@@ -62,7 +62,10 @@ def _is_restorable(dtype: Any) -> bool:
     if isinstance(dtype, pd.ArrowDtype):
         return cells.is_number(dtype.pyarrow_dtype)
     return isinstance(dtype, pd.CategoricalDtype | pd.StringDtype) or (
-        dtype.kind in "buifmM" and not isinstance(dtype, pd.SparseDtype | pd.DatetimeTZDtype)
+        dtype.kind in "buifmM"
+        and getattr(dtype, "isnative", True)
+        and str(dtype) != "float128"
+        and not isinstance(dtype, pd.SparseDtype | pd.DatetimeTZDtype)
     )
 
 
@@ -70,14 +73,16 @@ def _to_arrow(series: "pd.Series[Any]") -> pa.Array:
     if isinstance(series.array, pd.arrays.ArrowExtensionArray):
         return cells.joined(series.array.__arrow_array__())
     if isinstance(series.dtype, pd.SparseDtype):
-        series = series.sparse.to_dense()
+        series = pd.Series(series.to_numpy())
     elif isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     elif isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.dtype.kind == "O":
         names = series.cat.categories.astype(str)  # also of intervals and mixtures
-        series = series.cat.rename_categories(names) if names.is_unique else series.astype(object)
+        series = series.cat.rename_categories(names.tolist()) if names.is_unique else series.astype(object)
     if series.dtype == object or series.dtype.kind == "c" or isinstance(series.dtype, pd.IntervalDtype):
         return cells.from_python(series.astype(object).where(series.notna(), None).tolist())
+    if isinstance(series.dtype, np.dtype):  # Arrow has neither swapped bytes, as FITS files give, nor long doubles
+        series = series.astype(float if series.dtype.itemsize > 8 else series.dtype.newbyteorder("="))
     column = pa.array(series)
     return cells.joined(column) if isinstance(column, pa.ChunkedArray) else column
 

@@ -147,10 +147,11 @@ def _is_key(column: Profile, sample: pa.ChunkedArray) -> bool:
         return False
     distinct = pc.count_distinct(sample).as_py()
     if KEY_NAME.search(column.name):
-        return distinct == len(sample) or _is_repeated_key(column.name, distinct, len(sample))
-    span = column.high - column.low + 1
-    repeats_by_chance = len(sample) ** 2 / (2 * span)
-    counts_rows = distinct == len(sample) and span <= 4 * column.rows and repeats_by_chance >= FEWEST_KEYS
+        return 0 < distinct == len(sample) or _is_repeated_key(column.name, distinct, len(sample))
+    if not distinct or distinct < len(sample) or column.high - column.low > 4 * column.rows:
+        return False
+    low, high = pc.min_max(sample).as_py().values()
+    counts_rows = len(sample) ** 2 / (2 * (high - low + 1)) >= FEWEST_KEYS  # the repeats that chance would bring
     return counts_rows and column.low < UNIX_TIMES and not MEASURE_NAME.search(column.name)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from decoct.data.choice import ColumnChoice, check_columns, label_positions
+from decoct.data.choice import check_columns, columns_for_reuse
 from decoct.data.labels import as_strings, count_classes, read_labels, whole_if_possible
 from decoct.data.source import Source, hash_files
 from decoct.data.tables import cells
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class TableSource(Source):
-    def __init__(self, table: Table, y: Any, options: "Options", path: Path | None, *, is_test: bool = False) -> None:
+    def __init__(self, table: Table, y: Any, options: "Options", path: Path | None, *, reusing: bool = False) -> None:
         self.table, self._path = table, path
         self.summary, self.notes, self.read_options = table.summary(), list(table.notes), table.read_options
         self.rows, self.labels, self.labels_from_column = self.summary.rows, None, y is None
@@ -31,14 +31,9 @@ class TableSource(Source):
             self._keep_labelled(*read_labels(y, self.rows, gaps=True), options.task)
             self.summary.labelled, self.summary.classes = True, count_classes(self.labels)
             self.added_labels = self._names_for(y)
-        # A test set needs only its labels. The preparation finds the other columns, and reports their faults.
-        self.choice = (
-            ColumnChoice(True, None, 0, label_positions(self.summary, options))
-            if is_test
-            else check_columns(self.summary, options)
-        )
+        self.choice = (columns_for_reuse if reusing else check_columns)(self.summary, options)
         for position, column in enumerate(self.summary.columns):
-            unused = is_test or position in (*self.choice.ignore, self.choice.text)
+            unused = reusing or position in (*self.choice.ignore, self.choice.text)
             if column.problem and (position in self.choice.label or not unused):
                 raise InputError(column.problem)
         if self.choice.label:
@@ -85,9 +80,9 @@ class TableSource(Source):
 
 
 def _as_labels(column: pa.ChunkedArray) -> np.ndarray:
-    if cells.is_number(column.type) or column.type == pa.bool_():
+    if not len(column) or cells.is_number(column.type) or column.type == pa.bool_():
         return column.to_numpy()
-    coded = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
+    coded = cells.joined(column if pa.types.is_dictionary(column.type) else column.dictionary_encode())
     if cells.is_number(coded.dictionary.type):
         return cells.plain(coded).to_numpy()
-    return as_strings([str(each) for each in coded.dictionary.to_pylist()], len(column)).take(coded.indices.to_numpy())
+    return as_strings(cells.spelt_out(coded.dictionary).to_pylist(), len(column)).take(coded.indices.to_numpy())

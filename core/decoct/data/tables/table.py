@@ -92,7 +92,8 @@ def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchSto
         appearances.update(batch.schema.names)
         limits.check("columns", len(types), "The table")
         limits.check("rows", store.rows + batch.num_rows, "What was read so far")
-        limits.check("unpacked_bytes", store.nbytes + batch.nbytes, "What was read so far")
+        cells_so_far = (store.rows + batch.num_rows) * len(types)  # with those that a batch lacks, which get filled in
+        limits.check("unpacked_bytes", max(store.nbytes + batch.nbytes, 4 * cells_so_far), "What was read so far")
         store.append(batch)
     if not store.rows or not types:
         raise InputError("The table has no rows of data.")
@@ -104,7 +105,7 @@ def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchSto
 def _shown(column: pa.ChunkedArray) -> list[Any]:
     """Cells as JSON holds them."""
     if pa.types.is_temporal(column.type):
-        return [None if each is None else each.removesuffix(".000000") for each in column.cast(cells.TEXT).to_pylist()]
+        return cells.spelt_out(column).to_pylist()
     if pa.types.is_floating(column.type):
         return [each if each is None or math.isfinite(each) else str(each) for each in column.to_pylist()]
     return [each[:LONGEST_SAMPLE_CELL] if isinstance(each, str) else each for each in column.to_pylist()]

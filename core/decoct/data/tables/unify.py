@@ -89,8 +89,8 @@ def _settle(spellings: dict[str, Spelling], result: Unified, options: ReadOption
     """Resolves ambiguous columns by the options, or else by the table's other columns if those agree."""
     for option, usual in (("decimal", decimal), ("date_order", None)):
         group = {name: each for name, each in spellings.items() if each.ways and each.option == option}
-        shown = {each.ways[0] for each in group.values() if len(each.ways) == 1} or {usual}
-        way = getattr(options, option) or (shown.pop() if len(shown) == 1 else None)
+        shown = {each.ways[0] for each in group.values() if len(each.ways) == 1}
+        way = getattr(options, option) or (None if len(shown) > 1 else next(iter(shown), usual))
         for name, spelling in group.items():
             spellings[name] = spelling.settle(way)
             if doubt := spellings[name].doubt(name):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from decoct.result import Result
 
 MMDS = {
-    "dmmd": "The data against the decoded points. This is the figure that counts.",
+    "dmmd": "The data against the decoded points: what is lost in all.",
     "emmd": "The encoded data against the points: what compressing loses.",
     "rmmd": "The data against its own reconstruction: what the encoder loses.",
 }
@@ -94,7 +94,7 @@ def _width_charts(diagnostics: Diagnostics) -> list[LineChart | None]:
 
 def _loss_charts(diagnostics: Diagnostics) -> list[LineChart | None]:
     return [
-        line_chart(name, "step", {"distilled": list(enumerate(values, 1))})
+        line_chart(f"Loss: {name}", "step", {"distilled": list(enumerate(values, 1))})
         for name, values in diagnostics["losses"].items()
     ]
 

@@ -3,11 +3,11 @@
 MISSING = "n/a"
 
 
-def figure(value: float | None) -> str:
-    """Three significant digits, or every digit before the point."""
+def figure(value: float | None, digits: int = 3) -> str:
+    """A few significant digits, or every digit before the point."""
     if value is None:
         return MISSING
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
 def score(value: float | None, metric: str) -> str:

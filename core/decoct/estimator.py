@@ -1,8 +1,10 @@
 """Distillation as a scikit-learn estimator and an imbalanced-learn sampler."""
 
+from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -54,7 +56,14 @@ class Distiller(BaseEstimator):  # type: ignore[misc]
     def fit_resample(self, X: Raw, y: Any = None) -> tuple[Raw, np.ndarray | None]:
         """The distilled set and its labels."""
         result = self.fit(X, y).result_
-        return (result.points if self.space == "latent" else result.decoded), result.labels
+        if self.space == "latent":
+            return result.points, result.labels
+        rows = result.decoded
+        if isinstance(X, pd.DataFrame):
+            rows = rows.filter(X.columns)  # `decoded` has a column for y too
+        elif result.preparation.has_text and not isinstance(X, str | PathLike):
+            rows = result.preparation.texts(rows)
+        return rows, result.labels
 
     @available_if(_gives_latents)  # type: ignore[untyped-decorator]
     def transform(self, X: Raw) -> np.ndarray:

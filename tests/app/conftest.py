@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from services import serving
 
 from decoct_app.client import Client
+from services import serving
 
 KEYS = [f"a-key-for-one-test-{number:03}" for number in range(100)]
 _unused_keys = iter(KEYS)

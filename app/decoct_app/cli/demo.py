@@ -14,7 +14,10 @@ import click
     help="Where to save both results.",
 )
 def demo(out: Path) -> None:
-    """Start a server, and distil scikit-learn's digits on it with both methods."""
+    """Try both methods on a server of its own.
+
+    Uploads scikit-learn's digits, runs LD and BDC over HTTP, and downloads the results.
+    """
     from decoct_app.demo import run_demo
 
     run_demo(out)

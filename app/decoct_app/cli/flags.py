@@ -54,9 +54,11 @@ def _flag(name: str, field: dict[str, Any], required: bool) -> click.Option:
     forms = [form for form in field.get("anyOf", [field]) if form.get("type") != "null"]
     types = {form.get("type") for form in forms}
     repeats = "array" in types
-    description = field.get("description", "") + (" Repeat for several." if repeats else "")
-    if field.get("default") is not None:
-        description += f"  [default: {field['default']}]"
+    description = field.get("description", f"The limit on {field['title'].lower()}.") + (
+        " Repeat for several." if repeats else ""
+    )
+    if (default := field.get("default")) is not None:
+        description += f"  [default: {default:,}]" if type(default) is int else f"  [default: {str(default).lower()}]"
     if types == {"boolean"}:
         return click.Option([f"--{spelt}/--no-{spelt}"], default=None, help=description)
     return click.Option(

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from services import PATIENCE, environment, free_port, until
 
 import decoct
 from decoct_app.cli.main import main
+from services import PATIENCE, environment, free_port, until
 
 COMMAND = [sys.executable, "-m", "decoct_app.cli"]
 QUICK = ["--method", "bdc", "--m", "9", "--effort", "low"]
@@ -43,7 +43,9 @@ def remote(cli, keyed_server, api_key, monkeypatch):
 
 
 def test_help_loads_nothing_heavy():
-    imports = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True)
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
     assert "demo" in imports.stdout
     loaded = {line.rpartition("|")[2].strip() for line in imports.stderr.splitlines()}
     assert "click" in loaded
@@ -124,7 +126,6 @@ def test_exit_codes_tell_bad_input_from_a_bad_server(remote, plants_csv):
 
 
 def test_names_cannot_drive_the_terminal(cli, plants_csv):
-    plants_csv.write_text(plants_csv.read_text().replace("fern", "\x1b]0;fern\x07"))
     named = plants_csv.rename("\x1b]0;title\x07.csv")
     printed = cli("run", named, *QUICK, "--label", "species", "--no-evaluate").stdout
     assert "\\x1b]0;title\\x07-bdc" in printed

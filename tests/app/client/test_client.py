@@ -6,10 +6,10 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
-from services import free_port
 
 from decoct import Cancelled, InputError
 from decoct_app.client import ChecksumError, Client, JobFailed, Refused, ServiceError, Unreachable
+from services import free_port
 
 QUICK = {"method": "bdc", "m": 9, "effort": "low", "evaluate": False}
 SLOW = {"method": "bdc", "m": 1500, "effort": "high"}

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from services import PATIENCE
 
+PATIENCE_MILLISECONDS = 90_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
-expect.set_options(timeout=PATIENCE * 1000)
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 @pytest.fixture(scope="package")
@@ -24,7 +24,7 @@ def page(browser):
     faults = []
     with browser.new_context() as context:
         tab = context.new_page()
-        tab.set_default_timeout(PATIENCE * 1000)
+        tab.set_default_timeout(PATIENCE_MILLISECONDS)
         tab.on("pageerror", lambda error: faults.append(error.message))
         # Chromium logs each refusal by the API too, and tests provoke those.
         tab.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))

@@ -3,9 +3,9 @@ import zipfile
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from services import serving
 
 import decoct
+from services import serving
 
 MARKUP = "<img src=x onerror=alert(1)>"
 DROP = """([name, text]) => {
@@ -54,7 +54,9 @@ def test_a_dropped_table_becomes_a_report_and_a_download(page, plants_csv, tmp_p
         expect(page.get_by_role("heading", name="A few hundred points")).to_be_visible()
         page.evaluate(DROP, ["plants.csv", plants_csv.read_text()])
         expect(page.locator("#dataset-facts")).to_contain_text("300 rows · 4 columns")
-        expect(page.locator("#sample th")).to_have_text(["heightnumber", "leavesinteger", "soilcategory", "speciescategory"])
+        expect(page.locator("#sample th")).to_have_text(
+            ["heightnumber", "leavesinteger", "soilcategory", "speciescategory"]
+        )
 
         page.get_by_label("Label", exact=True).select_option("species")
         expect(page.get_by_role("radio", name="LD")).to_be_checked()
@@ -96,10 +98,9 @@ def test_images_by_keyboard_alone_with_a_key(signed_in, pictures_zip, tmp_path):
     chooser.value.set_files(pictures_zip)
     expect(page.get_by_role("heading", name="pictures.zip")).to_be_focused()
     tab_to(page.locator("#count"))
-    page.keyboard.type("3\tp")
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Enter")
-    expect(report(page).locator(".gallery figcaption")).to_have_text(["dark 3 points", "light 3 points"])
+    for key in ("3", "Tab", "ArrowDown", "Tab", "Enter"):  # 3, per class, Distil
+        page.keyboard.press(key)
+    expect(report(page).locator(".gallery figcaption")).to_have_text(["dark · 3 points", "light · 3 points"])
     assert report(page).locator(".gallery img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
 
     tab_to(page.get_by_role("link", name="Images", exact=True))

@@ -41,7 +41,8 @@ export async function jobsOn(datasetId) {
 export function upload(file, readOptions, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const transfer = new XMLHttpRequest();
-    transfer.open("POST", `v1/datasets?${new URLSearchParams({ name: file.name, ...readOptions })}`);
+    const query = Object.entries({ name: file.name, ...readOptions }).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+    transfer.open("POST", `v1/datasets?${new URLSearchParams(query)}`);
     const headers = { ...credentials(), "Content-Type": "application/octet-stream" };
     for (const [name, value] of Object.entries(headers)) transfer.setRequestHeader(name, value);
     transfer.responseType = "json";

@@ -39,11 +39,12 @@ export function showDataset(dataset) {
     dataset.classes ? `${whole(dataset.classes)} distinct labels` : dataset.labelled && "with labels",
     bytes(dataset.size),
   ];
+  const problems = dataset.columns.filter(({ problem }) => problem).map(({ problem }) => element("li", { className: "failed" }, problem));
   const notes = [...dataset.notes];
   if (dataset.columns.length > MOST_COLUMNS) notes.push(`Only the first ${MOST_COLUMNS} columns are shown.`);
   byId("dataset-name").textContent = dataset.name;
   byId("dataset-facts").textContent = facts.filter(Boolean).join(" · ");
-  byId("dataset-notes").replaceChildren(...notes.map((note) => element("li", {}, note)));
+  byId("dataset-notes").replaceChildren(...problems, ...notes.map((note) => element("li", {}, note)));
   byId("sample").hidden = !dataset.columns.length;
   byId("sample").replaceChildren(sampleTable(dataset));
 }

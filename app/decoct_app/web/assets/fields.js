@@ -23,7 +23,7 @@ function controlFor(name, schema) {
 }
 
 export function field(name, schema, control = controlFor(name, schema)) {
-  const hint = element("small", { id: `${name}-hint` }, schema.description);
+  const hint = element("small", { id: `${name}-hint` }, schema.description, control.type === "text" && allows(schema, "array") && " Separate several with commas.");
   control.id = `${name}-option`;
   control.setAttribute("aria-describedby", hint.id);
   return element("div", { className: "field" }, element("label", { htmlFor: control.id }, name), control, hint);
@@ -37,8 +37,9 @@ export function chosen(select) {
 function typed(input, schema) {
   const text = input.value.trim();
   if (!text) return undefined;
-  if (!allows(schema, "number") && !allows(schema, "integer")) return text;
-  const values = (allows(schema, "array") ? text.split(/[ ,]+/) : [text]).map((each) => (isFinite(each) ? Number(each) : each));
+  const isNumeric = allows(schema, "number") || allows(schema, "integer");
+  const parts = allows(schema, "array") ? text.split(/\s*,\s*/) : [text];
+  const values = parts.map((each) => (isNumeric && isFinite(each) ? Number(each) : each));
   return values.length > 1 ? values : values[0];
 }
 

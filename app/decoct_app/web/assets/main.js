@@ -27,12 +27,12 @@ async function followAddress() {
 
 async function open(dataset, jobId) {
   if (!location.hash.startsWith(`#${dataset.id}`) || jobList) return; // the user moved on meanwhile
-  const list = (jobList = new JobList(dataset.id, schemas.job));
   showDataset(dataset);
   showForm(dataset, schemas.job, (job) => {
     list.update(job);
     if (list === jobList) location.hash = dataset.id; // with no job named, the newest result is shown
   });
+  const list = (jobList = new JobList(dataset.id, schemas.job));
   byId("delete-dataset").onclick = guarded(() => deleteDataset(dataset, list.jobs.length));
   byId("dataset").hidden = false;
   byId("dataset-name").focus();

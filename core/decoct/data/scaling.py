@@ -72,8 +72,10 @@ class Scaling:
             part = values[block].astype(centre.dtype)
             part -= centre
             part *= factor
-            if self.soft_tails and (far := np.abs(part) > KNEE).any():
-                part[far] = np.copysign(KNEE + np.log1p(np.abs(part[far]) - KNEE), part[far])
+            if self.soft_tails:
+                flat = part.ravel(order="K")  # a view, since astype gave a contiguous array
+                far = np.flatnonzero(np.abs(flat) > KNEE)
+                flat[far] = np.copysign(KNEE + np.log1p(np.abs(flat[far]) - KNEE), flat[far])
             result[block] = part
         return result
 

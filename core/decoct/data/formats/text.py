@@ -13,7 +13,7 @@ from decoct.data.limits import Limits
 from decoct.data.read_options import ReadOptions
 from decoct.errors import InputError
 
-CHUNK_BYTES = 2**22  # large enough that calls per column are few, small enough that a few fit in the cache
+CHUNK_BYTES = 2**23  # large enough that calls per column are few, small enough that a few fit in the cache
 HEAD_BYTES = 2**20  # from which a file's encoding and layout are worked out
 LONGEST_LINE = 2**26
 PROJECT_AFTER = 2**27  # unpacked bytes, after which a gzip file's ratio so far predicts its size

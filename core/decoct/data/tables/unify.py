@@ -69,11 +69,11 @@ def _suits(kind: pa.DataType, spelling: Spelling) -> bool:
 def _distinct_samples(store: BatchStore, names: list[str], options: ReadOptions) -> dict[str, pa.Array]:
     share = max(VALUES_SEEN // len(store), FEWEST_PER_BATCH)
     parts: dict[str, list[pa.Array]] = {name: [] for name in names}
-    for batch in store if names else ():
+    for number, batch in enumerate(store if names else (), 1):
         for name in parts.keys() & set(batch.schema.names):
             column = batch[name]
-            if pa.types.is_dictionary(column.type):  # whose dictionary may hold a dropped row's word
-                column = column.dictionary.take(column.indices.unique())
+            if pa.types.is_dictionary(column.type):  # the last dictionary may still hold a row of totals' word
+                column = column.dictionary if number < len(store) else column.dictionary.take(column.indices.unique())
             values = _spaced(_spaced(column.drop_null(), VALUES_SEEN).unique(), share).cast(cells.TEXT)
             if pa.types.is_floating(column.type):  # spelt as the file spelt it
                 values = pc.replace_substring(values, ".", options.decimal or ".")

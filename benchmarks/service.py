@@ -18,7 +18,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from backing import postgres_server
-from services import Server, npz, serving, submit, upload, wait
+from services import COMPUTE, Server, npz, serving, submit, until, upload, wait
 
 POLL_SECONDS, CONNECTIONS = 3, 16
 UPLOAD_BYTES, WIDTH, BLOCK_ROWS = 2 * 2**30, 128, 2048
@@ -85,11 +85,25 @@ def overhead(server: Server) -> None:
         )
 
 
+def cancel(server: Server) -> None:
+    """Until the worker has stopped the work, not just until the job says `cancelled`."""
+    http, dataset = server.http, upload(server.http, npz(rows=50_000, width=64))
+    for frozen in (False, True):
+        job = wait(http, submit(http, dataset, m=3000, effort="high"), ["running"])["id"]
+        time.sleep(1)
+        if frozen:
+            server.process.running(COMPUTE)[0].suspend()
+        began = time.perf_counter()
+        http.post(f"/v1/jobs/{job}/cancel").raise_for_status()
+        until(lambda job=job: f'without a result", "job_id": "{job}' in server.process.log.read_text())
+        print(f"cancel: {time.perf_counter() - began:.1f} s" + ", in a call that never returns" * frozen)
+
+
 def worker_memory(server: Server, file: Path) -> None:
     http, dataset = server.http, upload(server.http, file.read_bytes())
 
     def resident() -> int:
-        modules = ("decoct_worker.worker", "decoct_worker.compute")
+        modules = ("decoct_worker.worker", COMPUTE)
         return sum(each.memory_info().rss for module in modules for each in server.process.running(module))
 
     print(f"worker: {resident() / 2**30:.2f} GiB resident when warm and idle")
@@ -121,7 +135,7 @@ def _peaks(work: Callable[[], object], **gauges: Callable[[], int]) -> dict[str,
 
 
 def main() -> None:
-    measures = {"polls": polls, "upload": large_upload, "overhead": overhead}
+    measures = {"polls": polls, "upload": large_upload, "overhead": overhead, "cancel": cancel}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=measures, action="append")
     parser.add_argument("--worker-memory", type=Path, metavar="FILE", help="instead: an .npz of labelled images")

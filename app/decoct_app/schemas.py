@@ -59,7 +59,7 @@ class JobRequest(Options):
         json_schema_extra={
             "examples": [
                 {"dataset_id": _EXAMPLE_ID, "method": "bdc", "m": 256},
-                {"dataset_id": _EXAMPLE_ID, "method": "ld", "label": "income", "ipc": 10},
+                {"dataset_id": _EXAMPLE_ID, "method": "ld", "label": "income", "m": 200},
             ]
         }
     )

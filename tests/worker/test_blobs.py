@@ -18,10 +18,11 @@ def test_deleting_takes_one_prefix_and_not_its_look_alike(backend):
 
 
 def test_a_folder_takes_and_gives_a_file_without_copying_it(tmp_path):
-    with prepared(tmp_path / "with space & 100%") as backend:
+    with prepared(tmp_path / "why? #1 & %41") as backend:
         file = tmp_path / "upload"
         file.write_bytes(b"rows")
         inode = file.stat().st_ino
         backend.blobs.put("datasets/a/data", file)
         assert backend.blobs.fetch("datasets/a/data", tmp_path / "x" / "train.csv").stat().st_ino == inode
         assert keys(backend) == {"datasets/a/data"}
+        assert {"broker.db", "decoct.db"} <= {each.name for each in backend.settings.data_dir.iterdir()}

@@ -6,7 +6,7 @@ from typing import get_args
 from celery import Celery
 from kombu import Queue as CeleryQueue
 from kombu.transport.sqlalchemy import Transport as SqlTransport
-from sqlalchemy import text
+from sqlalchemy import URL, text
 
 from decoct_worker.records import Queue
 from decoct_worker.settings import Settings
@@ -24,7 +24,7 @@ SqlTransport.polling_interval = 0.05
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self._embedded = settings.broker_url is None
-        url = settings.broker_url or f"sqla+sqlite:///{settings.data_dir / 'broker.db'}"
+        url = settings.broker_url or str(URL.create("sqla+sqlite", database=str(settings.data_dir / "broker.db")))
         timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
         self.app = Celery("decoct", broker=url, set_as_current=False)
         self.app.conf.update(

@@ -6,11 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy.exc import SQLAlchemyError
-
 from decoct_worker.backend import Backend
 from decoct_worker.child import Child, Died, Message
-from decoct_worker.failures import SMALLER, Failure, Refusal, failure_of
+from decoct_worker.failures import OUTAGES, SMALLER, Failure, Refusal, failure_of
 from decoct_worker.records import DatasetRecord, Device, JobRecord, Queue
 from decoct_worker.scratch import scratch_folder
 
@@ -36,7 +34,10 @@ class Runner:
         if self._stopping.is_set():
             self._backend.broker.wake(queue)  # the message was meant for a worker that stays
         elif job := self._backend.leases.claim(queue):
-            self._record(job, self._attempt(job))
+            try:
+                self._record(job, self._attempt(job))
+            except OUTAGES as error:  # if the outcome was not written, the lease runs out and the job is run again
+                log.warning("run not wound up", extra={"job_id": job.id, "cause": repr(error)})
             self._keep_warm()  # before the next message is taken, which another worker may serve sooner
 
     def close(self) -> None:
@@ -105,7 +106,7 @@ class Runner:
     def _renew(self, job: JobRecord, progress: Message) -> bool:
         try:
             return self._backend.leases.renew(job, **progress)
-        except SQLAlchemyError as error:
+        except OUTAGES as error:
             # The work goes on: if the database is back within the lease, nothing is lost.
             log.warning("database unreachable", extra={"job_id": job.id, "cause": repr(error)})
             return True
@@ -121,7 +122,6 @@ class Runner:
         self._child.kill()
 
     def _record(self, job: JobRecord, outcome: Message | Failure | None) -> None:
-        """If the database cannot be reached now, the lease runs out and the job is run again."""
         leases, again = self._backend.leases, False
         if isinstance(outcome, dict):
             if leases.succeed(job, **outcome):

@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Literal
 
 from decoct_worker.database import Database
+from decoct_worker.failures import OUTAGES
 from decoct_worker.records import TallyRecord
 
 Metric = Literal["finished", "failure", "retry", "wait", "stage"]
@@ -20,5 +22,5 @@ def tally(database: Database, events: Iterable[tuple[Metric, str, float]]) -> No
     ]
     insert = database.upsert(TallyRecord).values(rows)
     sums = {"count": TallyRecord.count + 1, "seconds": TallyRecord.seconds + insert.excluded.seconds}
-    with database.session() as session:
+    with suppress(*OUTAGES), database.session() as session:  # a lost count must not fail what it counts
         session.execute(insert.on_conflict_do_update(index_elements=["metric", "label", "bucket"], set_=sums))

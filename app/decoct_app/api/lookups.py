@@ -4,8 +4,7 @@ A query on a thread for each would spend most of its time passing the GIL about.
 """
 
 import asyncio
-
-from fastapi.concurrency import run_in_threadpool
+from concurrent.futures import ThreadPoolExecutor
 
 from decoct_worker.database import Database
 from decoct_worker.records import JobRecord
@@ -15,6 +14,7 @@ from decoct_worker.store import find
 class JobLookups:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._thread = ThreadPoolExecutor(1)  # its own, so that polls are answered however busy the others are
         self._one_at_a_time = asyncio.Lock()
         self._wanted: set[str] = set()
         self._next: asyncio.Task[dict[str, JobRecord]] | None = None
@@ -28,7 +28,7 @@ class JobLookups:
     async def _query(self) -> dict[str, JobRecord]:
         async with self._one_at_a_time:
             ids, self._wanted, self._next = self._wanted, set(), None
-            return await run_in_threadpool(self._read, ids)
+            return await asyncio.get_running_loop().run_in_executor(self._thread, self._read, ids)
 
     def _read(self, ids: set[str]) -> dict[str, JobRecord]:
         with self._database.session() as session:

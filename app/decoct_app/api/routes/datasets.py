@@ -3,8 +3,9 @@
 import logging
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
 from decoct_app.api.caller import PAGE_SIZE, After, Caller, IdempotencyKey, Limit, fingerprint
 from decoct_app.api.problems import documented
@@ -17,6 +18,7 @@ from decoct_worker.scratch import scratch_folder
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
+_KEEPING = CapacityLimiter(8)  # reading and storing can take minutes, and must not use up the other routes' threads
 _BINARY = {"type": "string", "format": "binary"}
 _BODIES = {
     "application/octet-stream": {"schema": _BINARY},
@@ -43,9 +45,9 @@ async def upload_dataset(
     """The body is the file. The answer says what was understood of it."""
     most, too_large = await run_in_threadpool(_allowance, caller, idempotency_key)
     read_options = query.for_reading().model_dump(exclude_defaults=True)
-    with scratch_folder(caller.backend.settings) as scratch:
+    async with contextmanager_in_threadpool(scratch_folder(caller.backend.settings)) as scratch:
         upload = await receive(request, query.name, scratch, most, too_large)
-        record = await run_in_threadpool(_keep, caller, upload, read_options, idempotency_key)
+        record = await to_thread.run_sync(_keep, caller, upload, read_options, idempotency_key, limiter=_KEEPING)
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     return _view(record)
 
@@ -91,7 +93,11 @@ def _keep(caller: Caller, upload: Upload, read_options: dict[str, Any], idempote
         return earlier
     record.summary = caller.reader.describe(upload.file, read_options).model_dump()
     caller.backend.blobs.put(record.key, upload.file)
-    kept = caller.store.add(record)  # if this refuses, or finds a repeat, the sweeper takes the file
+    try:
+        kept = caller.store.add(record)  # if a repeat got there first, the sweeper takes this copy
+    except Refusal:
+        caller.backend.blobs.delete(record.prefix)
+        raise
     log.info("dataset stored", extra={"dataset_id": kept.id, "owner": caller.owner, "size": kept.size})
     return kept
 

@@ -80,16 +80,25 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     if not header:
         notes.append("The first row was read as data, not as column names. header=true overrules that.")
         return Layout([cells.default_name(position) for position in range(width)], first, notes)
-    names = rows[first]
-    if options.header is None and any(map(is_value, names)):
+    if options.header is None and any(map(is_value, rows[first])):
         notes.append("The first row was read as column names, although it holds numbers. header=false overrules that.")
-    if len(names) == width - 1 and not any(row[-1] for row in body):  # each row ends with a separator
+    return Layout(_names(rows[first], body, notes), first + 1 + units, notes)
+
+
+def _names(header: Row, body: list[Row], notes: list[str]) -> list[str]:
+    """A name for each column of `body`, where a usual habit explains why `header` has more or fewer."""
+    width = len(body[0]) if body else len(header)
+    names = [" ".join(name.splitlines()) for name in header]
+    if names[:1] == ["#"] and len(names) == width + 1:  # numpy.savetxt writes the header as a comment
+        names = names[1:]
+    elif len(names) == width - 1 and not any(row[-1] for row in body):  # each row ends with a separator
         names = [*names, ""]
-    elif len(names) == width - 1 and len({row[0] for row in body}) == len(body):  # R names no column of row names
+    elif len(names) == width - 1 and len({row[0] for row in body}) == len(body):  # as R writes row names
+        notes.append("The header is one name short, so the first column was taken for the rows' names.")
         names = ["", *names]
-    elif len(names) > width and not any(names[width:]):
+    elif not any(names[width:]):
         names = names[:width]
-    return Layout(cells.distinct_names([" ".join(name.splitlines()) for name in names]), first + 1 + units, notes)
+    return cells.distinct_names([name.removeprefix("# ") for name in names[:1]] + names[1:])
 
 
 def _filled(row: Row) -> int:
@@ -128,7 +137,7 @@ def _has_gap_soon(rows: list[Row], number: int) -> bool:
 
 
 def _is_title(row: Row, width: int, used: int, typed: list[int]) -> bool:
-    if not any(row) or (row[0].startswith("#") and _filled(row) == 1 and width > 1):
+    if not any(row) or (row[0].startswith("#") and width > 1 and (len(row) != width or _filled(row) == 1)):
         return True
     if len(row) != width:
         return 2 * len(row) <= width and not all(map(is_value, filter(None, row)))

@@ -1,5 +1,6 @@
 """Excel workbooks. Sheets are streamed, so that one cell in a far corner costs no memory."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -55,7 +56,7 @@ def _choose_sheet(sheets: list[Any], wanted: str | None, notes: list[str]) -> An
         if wanted not in names:
             raise InputError(f"sheet={wanted!r} is not in the workbook. {suggest(wanted, names)}")
         return sheets[names.index(wanted)]
-    if len(sheets) == 1:
+    if len(sheets) < 2:
         return sheets[0]
     sizes = [(each.sheet_state == "visible") * sum(map(len, islice(_rows(each), HEAD_ROWS))) for each in sheets]
     chosen = next(sheet for sheet, size in zip(sheets, sizes, strict=True) if 4 * size >= max(sizes))
@@ -98,9 +99,6 @@ def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[
 
 def _column(values: list[Any]) -> pa.Array:
     if any(isinstance(each, str) for each in values):
-        # Among text, a number is spelt so that no decimal mark can be taken for a thousands mark.
-        values = [
-            f"{each}0" if isinstance(each, float) and f"{each}"[-4:-3] == "." and "e" not in f"{each}" else each
-            for each in values
-        ]
+        # A number among text is parsed again with it, where 1.234 could pass for a thousand but 1.2340 cannot.
+        values = [re.sub(r"\.\d{3}$", r"\g<0>0", str(each)) if isinstance(each, float) else each for each in values]
     return cells.from_python(values)

@@ -71,6 +71,7 @@ def _serving(scratch: Path) -> Iterator[str]:
             yield url
         finally:
             server.terminate()
+            server.wait()  # also after Ctrl-C, since its folder is about to go
 
 
 def _becomes_ready(url: str, server: subprocess.Popen[bytes]) -> bool:

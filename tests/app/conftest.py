@@ -46,6 +46,14 @@ def plants_csv(tmp_path):
 
 
 @pytest.fixture
+def relabelled_csv(plants_csv):
+    """As a test set for `plants_csv` it fails the job, since only a worker finds that its labels are numbers."""
+    path = plants_csv.with_name("relabelled.csv")
+    pd.read_csv(plants_csv).assign(species=np.arange(300) % 3).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture
 def pictures_zip(tmp_path):
     random = np.random.default_rng(0)
     with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:

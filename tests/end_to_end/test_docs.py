@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from services import serving
 
 ROOT = Path(__file__).parents[2]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from services import environment
 
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 
 from decoct.data.read_options import ReadOptions
-from decoct.options import Options
+from decoct_app.schemas import JobRequest
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 PAGE_POLICY = (
@@ -31,7 +31,7 @@ async def page() -> Response:
 @router.get("/assets/options.json")
 async def option_schemas() -> dict[str, Any]:
     """What the page builds its forms from, so that a new option appears there by itself."""
-    fields = Options.model_json_schema()["properties"]
+    fields = JobRequest.model_json_schema()["properties"]
     return {"read": {name: fields.pop(name) for name in ReadOptions.model_fields}, "job": fields}
 
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import decoct
 from decoct_app.cli.main import main
-from services import PATIENCE, environment, free_port, until
+from services import environment, free_port, until
 
 COMMAND = [sys.executable, "-m", "decoct_app.cli"]
 QUICK = ["--method", "bdc", "--m", "9", "--effort", "low"]
@@ -125,6 +125,13 @@ def test_exit_codes_tell_bad_input_from_a_bad_server(remote, plants_csv):
     assert "No answer" in remote("jobs", "list", "--server", f"http://127.0.0.1:{free_port()}", code=1).stderr
 
 
+def test_a_job_that_fails_on_the_server_gives_its_words(remote, sdk, plants_csv, relabelled_csv):
+    said = remote("run", plants_csv, *QUICK, "--label", "species", "--test", relabelled_csv, code=2).stderr
+    (job,) = sdk.jobs(status="failed")
+    assert said == f"Error: {job.error.detail}\n"
+    assert job.error.detail in " ".join(remote("jobs", "show", job.id).stdout.split())
+
+
 def test_names_cannot_drive_the_terminal(cli, plants_csv):
     named = plants_csv.rename("\x1b]0;title\x07.csv")
     printed = cli("run", named, *QUICK, "--label", "species", "--no-evaluate").stdout
@@ -153,7 +160,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_job_in_process(slow_npz, tmp
 
     command, variables = [*COMMAND, "run", slow_npz, *SLOW], environment(TERM="xterm")
     with subprocess.Popen(command, env=variables, cwd=tmp_path, stderr=terminal) as process:
-        until(shows_the_stage, PATIENCE)
+        until(shows_the_stage)
         process.send_signal(signal.SIGINT)
         until(lambda: shows_the_stage() and process.poll() is not None)
     os.close(screen), os.close(terminal)

@@ -153,6 +153,18 @@ def test_errors_are_words_and_a_file_can_be_read_another_way(signed_in, plants_c
     expect(page.locator("#job-error")).to_contain_text("does not answer")
 
 
+def test_a_failed_job_shows_why(signed_in, sdk, plants_csv, relabelled_csv):
+    page = signed_in
+    choose(page, relabelled_csv)
+    choose(page, plants_csv)
+    page.get_by_label("Label", exact=True).select_option("species")
+    page.get_by_text("More options").click()
+    page.get_by_label("test_dataset_id").select_option("relabelled.csv")
+    distil(page, 9)
+    expect(page.locator("#jobs")).to_contain_text("Failed")
+    expect(page.locator("#jobs")).to_contain_text(next(sdk.jobs()).error.detail)
+
+
 def test_names_stay_text(signed_in, plants_csv):
     page = signed_in
     table = pd.read_csv(plants_csv).replace("fern", f"{MARKUP} class").rename(columns={"species": f"{MARKUP} column"})

@@ -1,13 +1,13 @@
 // The chart of each job's score against its size, with its random rows and the full data beside it.
 
-import { byId, bytes, figure, shape } from "./dom.js";
+import { byId, bytes, counted, shape, whole } from "./dom.js";
 import { distance, jobTitle, score } from "./measures.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [52, 372, 8, 190];
 const INSET = 22; // keeps the outermost marks and their labels inside the chart
 const LABEL_WIDTH = 44;
 const SIZES = {
-  points: { of: (job) => job.diagnostics.m, format: figure },
+  points: { of: (job) => job.diagnostics.m, format: whole },
   bytes: { of: (job) => job.diagnostics.bytes.output, format: bytes },
 };
 
@@ -30,8 +30,7 @@ export function showComparison(jobs, shown) {
 }
 
 function draw(marks, size, shown) {
-  const { format } = marks[0];
-  const full = marks.at(-1).full;
+  const { format, full, fullRows } = marks.find(({ job }) => job === shown) ?? marks.at(-1);
   const yTicks = roundTicks(marks.flatMap((mark) => [mark.distilled, mark.random, full ?? 0]));
   const sizes = marks.map(({ job }) => size.of(job)).sort((a, b) => a - b);
   const y = scale(yTicks[0], yTicks.at(-1), BOTTOM, TOP);
@@ -52,6 +51,7 @@ function draw(marks, size, shown) {
     );
   };
   byId("full-key").hidden = full === undefined;
+  byId("full-key").textContent = fullRows && counted(fullRows, "real row");
   byId("chart").replaceChildren(
     ...yTicks.flatMap((tick) => [across(tick, "rule"), shape("text", { x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end" }, format(tick))]),
     ...xTicks.map((tick) => shape("text", { x: x(tick), y: BOTTOM + 18, "text-anchor": "middle" }, size.format(tick))),

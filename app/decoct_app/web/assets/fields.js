@@ -14,10 +14,9 @@ export function choice(name, pairs, emptyText) {
 }
 
 function controlFor(name, schema) {
-  const forms = formsOf(schema);
+  const values = formsOf(schema).flatMap((form) => (form.type === "boolean" ? [true, false] : (form.enum ?? form.const)));
   const fallback = schema.default ?? "auto";
-  const values = forms.length === 1 && (forms[0].type === "boolean" ? [true, false] : forms[0].enum);
-  if (!values) return element("input", { name, placeholder: schema.default ?? "", autocomplete: "off" });
+  if (values.includes(undefined)) return element("input", { name, placeholder: schema.default ?? "", autocomplete: "off" });
   const wording = (value) => ({ true: "yes", false: "no" })[value] ?? value;
   return choice(name, values.filter((value) => value !== fallback).map((value) => [value, wording(value)]), wording(fallback));
 }

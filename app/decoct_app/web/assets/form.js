@@ -6,8 +6,7 @@ import { byId, guarded } from "./dom.js";
 import { choice, chosen, field, valuesIn } from "./fields.js";
 import { jobTitle } from "./measures.js";
 
-const ASKED_FIRST = ["method", "label", "m", "ipc"];
-const TEST_SET = { description: "A dataset to measure on, in place of held-out rows." };
+const ASKED_ELSEWHERE = ["dataset_id", "method", "label", "m", "ipc"];
 
 const form = byId("job-form");
 
@@ -21,8 +20,8 @@ export function showForm(dataset, schemas, onSubmitted) {
     encoder_from: choice("encoder_from", [], "none"),
     test_dataset_id: choice("test_dataset_id", others, "none"),
   };
-  const fields = Object.entries({ ...schemas, test_dataset_id: TEST_SET })
-    .filter(([name]) => !ASKED_FIRST.includes(name) && (columns.length || !["ignore", "text"].includes(name)))
+  const fields = Object.entries(schemas)
+    .filter(([name]) => !ASKED_ELSEWHERE.includes(name) && (columns.length || !["ignore", "text"].includes(name)))
     .map(([name, schema]) => field(name, schema, controls[name]));
 
   form.reset();

@@ -29,5 +29,6 @@ export function score({ diagnostics: { scores }, options, test_dataset_id }) {
     distilled: mean("distilled"),
     random: mean("random"),
     full: mean("full"),
+    fullRows: scores.full_rows,
   };
 }

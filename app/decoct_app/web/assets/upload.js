@@ -36,6 +36,7 @@ export function setUpUploads(readSchemas, onUploaded) {
     if (target.files.length) send(target.files[0]);
     target.value = ""; // so that the same file can be chosen again
   };
+  byId("choose-file").onclick = () => byId("file").click();
   byId("stop-upload").onclick = () => underWay.abort();
   acceptDrops(send);
 }

@@ -61,10 +61,16 @@ def verdict(diagnostics: Diagnostics) -> str:
 
 
 def _size(diagnostics: Diagnostics) -> str:
-    ratio = diagnostics["bytes"]["ratio"]
-    size = f"{figure(ratio)} times smaller than" if ratio > 1 else "with its encoder and decoder, no smaller than"
-    opening = f"This set of {counted(diagnostics['m'], 'point')} is{' ' if ratio > 1 else ', '}"
-    return f"{opening}{size} the {diagnostics['rows']:,} rows it came from"
+    sizes = diagnostics["bytes"]
+    subject, data = (
+        f"This set of {counted(diagnostics['m'], 'point')}",
+        f"the {diagnostics['rows']:,} rows it came from",
+    )
+    if sizes["ratio"] > 1:
+        return f"{subject} is {figure(sizes['ratio'])} times smaller than {data}"
+    if (alone := sizes["input"] / (sizes["points"] + sizes["labels"])) > 1:
+        return f"{subject} is {figure(alone)} times smaller than {data} (but no smaller with its encoder counted)"
+    return f"{subject} is no smaller in bytes than {data}"
 
 
 def _quality(diagnostics: Diagnostics) -> str:
@@ -95,4 +101,4 @@ def _remedy(diagnostics: Diagnostics) -> str:
         return "try a larger p, another encoder or a higher effort"
     if diagnostics["method"] == "ld" and not mean_scores(diagnostics):
         return "try method bdc to keep the distribution, or turn evaluate on to judge LD by its learners"
-    return "try a higher effort, or fewer points, where distilling gains most"
+    return "try a higher effort or a smaller set, where distilling gains most"

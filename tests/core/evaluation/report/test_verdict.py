@@ -35,7 +35,10 @@ def test_without_learners_the_distance_speaks():
 
 
 def test_a_set_that_saves_no_bytes_says_so():
-    assert "with its encoder and decoder, no smaller than" in verdict(diagnostics(bytes={"ratio": 0.4}))
+    sizes = {"input": 1000, "points": 90, "labels": 10, "ratio": 0.4}
+    said = verdict(diagnostics(bytes=sizes))
+    assert "10 times smaller than the 60,000 rows it came from (but no smaller with its encoder counted)" in said
+    assert "is no smaller in bytes" in verdict(diagnostics(bytes={**sizes, "points": 2000}))
 
 
 @pytest.mark.parametrize(

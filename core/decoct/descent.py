@@ -1,4 +1,4 @@
-"""The two optimisers. Neither waits on the host at each step, and neither pays the second that torch.optim takes to load."""
+"""The two optimisers. Neither waits on the host at each step, or for the second that torch.optim takes to load."""
 
 from collections.abc import Callable, Sequence
 

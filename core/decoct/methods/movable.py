@@ -37,8 +37,7 @@ class RowPoints:
         self.rate = TABLE_RATE * min(1.0, 3 * float(spread(problem.rows[:4096])))
 
     def latents(self, done: float) -> Tensor:
-        self.latest = self.valid.at(done)
-        return self._encoder(self.latest)
+        return self._encoder(self.valid.at(done))
 
     def rows(self) -> Tensor | None:
         return self.valid.at(1.0)

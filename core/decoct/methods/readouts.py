@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 
 from decoct.kernels.ntk import NTK
 from decoct.kernels.radial import LOG2_E
@@ -17,7 +17,9 @@ NETWORK_RIDGE = 5.0  # damps the steps towards the network's largest margin
 SVM_RIDGE = 2.0  # with so few points most are at the bound C = 1, which acts like a large ridge
 NEWTON_STEPS = 5  # of the logistic fits; their answers barely move after that
 CURVATURE = 0.2  # a bound on the softmax loss's second derivative, in place of the Hessian
-NEIGHBOUR_SHARPNESS = 6.0  # over the typical squared distance to the nearest point
+NEIGHBOUR_SHARPNESS = 6.0
+SPLITS = 192  # about this many thresholds in all, where the columns allow
+SPLIT_SOFTNESS = 0.25  # of a column's standard deviation
 LOGIT_SCALE = 8.0  # logits are about this many times larger than least-squares scores
 
 
@@ -32,6 +34,7 @@ class Lesson:
     classified: bool
     kernel: NTK
     energy: float  # the mean squared length of a row
+    generator: Generator
 
     @cached_property
     def tangents(self) -> tuple[Tensor, Tensor]:
@@ -41,8 +44,27 @@ class Lesson:
     @cached_property
     def squared(self) -> Tensor:
         """Squared distances from the rows to the points: (b, m)."""
-        norms = self.points.square().sum(1) + self.rows.square().sum(1, keepdim=True)
-        return torch.addmm(norms, self.rows, self.points.T, alpha=-2)
+        return differentiable_distances(self.rows, self.points)
+
+    @cached_property
+    def splits(self) -> tuple[Tensor, Tensor]:
+        """Which side of a few random thresholds in each column the points (m, s) and the rows (b, s) lie on, softly."""
+        thresholds = self.rows[: min(max(SPLITS // self.rows.shape[1], 2), 6)]
+        least = 0.1 * (self.energy / self.rows.shape[1]) ** 0.5  # or a rare category's split would be a cliff
+        softness = (SPLIT_SOFTNESS * self.rows.std(0)).clamp(min=least)
+        points, rows = (((each[:, None] - thresholds) / softness).sigmoid() for each in (self.points, self.rows))
+        return points.flatten(1), rows.flatten(1)
+
+
+def differentiable_distances(a: Tensor, b: Tensor) -> Tensor:
+    """Squared distances in the form with the cheapest backward pass. Rounding may leave them just below zero."""
+    return torch.addmm(a.square().sum(1, keepdim=True) + b.square().sum(1), a, b.T, alpha=-2)
+
+
+def soft_votes(squared: Tensor, lesson: Lesson, sharpness: float) -> Tensor:
+    """The points' values, weighted towards each row's nearest. `sharpness` is per typical nearest squared distance."""
+    typical = squared.detach().amin(1).mean().clamp(min=1e-3 * lesson.energy)
+    return (squared * (-sharpness / typical)).softmax(1) @ lesson.values
 
 
 def ridge(gram: Tensor, values: Tensor, penalty: float) -> Tensor:
@@ -92,13 +114,11 @@ def support_vectors(lesson: Lesson) -> Tensor:
     """Gaussian-kernel ridge regression, at the width of a default SVM."""
     points, mean = lesson.points, lesson.values.mean(0)
     sharpness = -LOG2_E / (points.var(correction=0) * points.shape[1] + 1e-6 * lesson.energy)
-    norms = points.square().sum(1)
-    own = (torch.addmm(norms + norms[:, None], points, points.T, alpha=-2) * sharpness).exp2()
+    own = (differentiable_distances(points, points) * sharpness).exp2()
     return torch.addmm(mean, (lesson.squared * sharpness).exp2(), ridge(own, lesson.values - mean, SVM_RIDGE))
 
 
 def nearest_neighbour(lesson: Lesson) -> Tensor:
     """A soft nearest neighbour."""
-    typical = lesson.squared.detach().amin(1).mean().clamp(min=1e-4 * lesson.energy)
-    votes = (lesson.squared * (-NEIGHBOUR_SHARPNESS / typical)).softmax(1) @ lesson.values
+    votes = soft_votes(lesson.squared, lesson, NEIGHBOUR_SHARPNESS)
     return (votes + 1e-4).log() / LOGIT_SCALE if lesson.classified else votes

@@ -2,59 +2,82 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from decoct.descent import adam
 from decoct.kernels.ntk import scaled_ntk
-from decoct.methods import readouts
 from decoct.methods.episodes import Episodes
 from decoct.methods.movable import Movable
 from decoct.methods.posterior import as_values
 from decoct.methods.problem import Problem
-from decoct.methods.readouts import Lesson
+from decoct.methods.readouts import (
+    LOGIT_SCALE,
+    Lesson,
+    gaussian_process,
+    linear,
+    nearest_neighbour,
+    network,
+    support_vectors,
+)
+from decoct.methods.table_readouts import false_splits, five_neighbours, random_tree, stumps
 from decoct.progress import Tick
 
 STEPS = {"low": 100, "normal": 320, "high": 1_500}
 EPOCHS = {"low": 10, "normal": 25, "high": 100}  # on little data, more steps only learn the rows by heart
 FEWEST_STEPS = 40
 BATCH = 1_024
-LABEL_RATE = 0.02
-PULL = 0.4  # towards the start. Unchecked, the points drift to where only the stand-ins can read them.
+SOFT_LABEL_RATE = 0.02
+RESPONSE_RATE = 0.003  # any faster, and responses grow extreme to suit the smooth learners, which misleads trees
+PULL = 0.4  # towards the start. Unchecked, the points drift to where only the read-outs can use them.
 
-# Points fitted for one learner fail for others. The weights balance the learners' test accuracies.
-READOUTS: dict[Callable[[Lesson], Tensor], float] = {
-    readouts.gaussian_process: 3.0,
-    readouts.network: 1.0,
-    readouts.linear: 0.5,
-    readouts.support_vectors: 1.0,
-    readouts.nearest_neighbour: 1.5,
-}
+
+@dataclass(frozen=True)
+class Recipe:
+    """Points fitted for one learner fail for others. These weights balance the learners' scores on unseen rows."""
+
+    readouts: dict[Callable[[Lesson], Tensor], float]
+    false_splits: float = 0.0
+
+
+LATENTS = Recipe({gaussian_process: 3, network: 1, linear: 0.5, support_vectors: 1, nearest_neighbour: 1.5})
+TABLE_CLASSES = Recipe({gaussian_process: 0.7, linear: 1, support_vectors: 1, five_neighbours: 2, random_tree: 2.5}, 10)
+TABLE_RESPONSES = Recipe(
+    {gaussian_process: 1, linear: 1, support_vectors: 1, nearest_neighbour: 1.5, five_neighbours: 1, stumps: 2}
+)
 
 
 def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> list[float]:
     """Moves `points`, and responses in `targets`, in place. Classes stay fixed. Returns the loss curve."""
     assert problem.targets is not None
     latents, effort, classified = problem.latents, problem.options.effort, problem.classified
+    has_columns = problem.snap is not None and latents.shape == problem.rows.shape
+    recipe = LATENTS if not has_columns else TABLE_CLASSES if classified else TABLE_RESPONSES
     kernel, energy = scaled_ntk(latents), float(latents[:4096].square().sum(1).mean()) or 1.0
     batch = min(BATCH, max(len(latents) // 4, 64))
     episodes, start = Episodes(problem, targets, batch), points.latents(0.0).detach().clone()
     values = as_values(targets, len(problem.counts))
     free_values, (lowest, highest) = values.clone(), problem.targets.aminmax(dim=0)
-    log_temperatures = latents.new_full((len(READOUTS),), math.log(readouts.LOGIT_SCALE))
+    log_temperatures = latents.new_full((len(recipe.readouts),), math.log(LOGIT_SCALE))
+
+    def error(answers: Tensor, truth: Tensor, temperature: Tensor) -> Tensor:
+        if not classified:
+            return mse_loss(answers, truth)
+        # With the classes first, the softmax runs along contiguous rows, which is several times faster.
+        return cross_entropy((answers * temperature).T[None], truth[None])
 
     def loss(done: float) -> Tensor:
         episode, moved = episodes.draw(), points.latents(done)
-        labels = (each[episode.points][:, episode.columns] for each in (values, free_values))
-        lesson = Lesson(moved[episode.points], *labels, latents[episode.rows], classified, kernel, energy)
+        hard, soft = (each[episode.points][:, episode.columns] for each in (values, free_values))
+        rows = latents[episode.rows]
+        lesson = Lesson(moved[episode.points], hard, soft, rows, classified, kernel, energy, problem.generator)
         total = PULL / energy * (moved - start)[episode.points].square().sum(1).mean()
-        for (readout, weight), temperature in zip(READOUTS.items(), log_temperatures.exp(), strict=True):
-            answers = readout(lesson)
-            # With the classes first, the softmax runs along contiguous rows, which is several times faster.
-            error = cross_entropy((answers * temperature).T[None], episode.truth[None]) if classified else mse_loss(answers, episode.truth)
-            total = total + weight * error
+        for (readout, weight), temperature in zip(recipe.readouts.items(), log_temperatures.exp(), strict=True):
+            total = total + weight * error(readout(lesson), episode.truth, temperature)
+        if recipe.false_splits:
+            total = total + recipe.false_splits * false_splits(lesson, as_values(episode.truth, hard.shape[1]))
         return total
 
     def constrain() -> None:
@@ -62,7 +85,7 @@ def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> 
         if not classified:
             values.clamp_(lowest, highest)
 
-    groups = [(points.variables, points.rate), (free_values, LABEL_RATE)]
-    groups.append((log_temperatures, 0.03) if classified else (values, LABEL_RATE))
+    groups = [(points.variables, points.rate), (free_values, SOFT_LABEL_RATE)]
+    groups.append((log_temperatures, 0.03) if classified else (values, RESPONSE_RATE))
     steps = min(STEPS[effort], max(FEWEST_STEPS, EPOCHS[effort] * len(latents) // batch))
     return adam(groups, loss, steps, tick, constrain)

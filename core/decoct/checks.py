@@ -22,6 +22,11 @@ def check_job(options: Options, summary: Summary, limits: Limits) -> None:
         }
         for option in (name for name, given in needs.items() if given):
             raise InputError(f"{option} needs labels, and the data has none. Give y, or name a column with label.")
+    for column in (summary.columns[each] for each in columns.label if summary.kind == "table"):
+        if options.task == "regression" and column.kind in ("category", "text"):
+            raise InputError(
+                f"task='regression' needs numbers, and column {column.name!r} holds words. Leave task out."
+            )
     pretrained = options.encoder == "pretrained" or options.model is not None
     if pretrained and summary.kind != "images" and not columns.has_text:
         raise InputError("A pretrained encoder needs images or text. Name a text column with text, or use another.")

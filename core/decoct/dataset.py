@@ -48,7 +48,9 @@ class Dataset:
 
     def _note_labels(self) -> None:
         if self.task is not None and self.options.task == "auto":
-            self.notes.append(f"The labels were taken as a {self.task} task. The option task changes that.")
+            other = "regression" if self.task == "classification" else "classification"
+            numbers = self.source.labels is not None and self.source.labels.dtype.kind in "iuf"
+            self.notes.append(f"The task is {self.task}." + (f" For {other}, give task={other!r}." if numbers else ""))
         if not isinstance(self.targets, Classes):
             return
         sizes, ipc = np.bincount(self._classes), self.options.ipc

@@ -13,7 +13,7 @@ from decoct.features import Features
 from decoct.kernels.distances import nearest
 from decoct.kernels.ntk import scaled_ntk
 from decoct.methods.exchange import nearest_rows
-from decoct.methods.posterior import SparsePosterior, as_values
+from decoct.methods.posterior import MOST_LOGITS, SparsePosterior, as_values
 from decoct.methods.predictor import TUNING_ROWS, Predictor, hard_label_predictor
 from decoct.methods.problem import Points, Problem
 from decoct.progress import Tick, part
@@ -71,6 +71,6 @@ def learn(side: Side, problem: Problem, tick: Tick) -> Knowledge | None:
         return Knowledge(hard_label_predictor(kernel, side.latents, values, problem.latents[:TUNING_ROWS], truth))
     posterior = SparsePosterior(problem, side.latents, part(tick, 0, 0.5))
     means, elbo = posterior.gaussian()
-    if problem.classified and problem.options.objective == "transfer":
+    if problem.classified and problem.options.objective == "transfer" and means.numel() <= MOST_LOGITS:
         means = posterior.softmax(part(tick, 0.5, 1))
     return Knowledge(Predictor(kernel.bias), means, elbo)

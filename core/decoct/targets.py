@@ -11,6 +11,10 @@ from decoct.options import Options, Task
 MOST_AUTO_CLASSES = 30  # a column with more distinct whole numbers is a quantity
 
 
+def _first(labels: np.ndarray) -> str:
+    return f"{labels[:1].tolist()[0]!r:.60}"
+
+
 @dataclass(frozen=True)
 class Classes:
     """Classification: a target is a position in `values`."""
@@ -20,7 +24,7 @@ class Classes:
     def to_numbers(self, labels: np.ndarray) -> np.ndarray:
         """(n,) positions. A label that is no class gets one past the last, which nothing predicts."""
         if (labels.dtype.kind in "OU") != (self.values.dtype.kind in "OU"):
-            raise InputError(f"The labels look like {self.values[0]!r}, but the test labels like {labels[0]!r}.")
+            raise InputError(f"The labels look like {_first(self.values)}, but the test labels like {_first(labels)}.")
         positions = np.searchsorted(self.values, labels).clip(max=len(self.values) - 1)
         return np.where(self.values[positions] == labels, positions, len(self.values))
 
@@ -48,7 +52,9 @@ class Responses:
 
     def to_numbers(self, labels: np.ndarray) -> np.ndarray:
         if labels.dtype.kind not in "biuf" or labels.shape[1:] != self.mean.shape:
-            raise InputError(f"Each test label should be {self.mean.size} number(s), but the first is {labels[0]!r}.")
+            raise InputError(
+                f"Each test label should be {self.mean.size} number(s), but the first is {_first(labels)}."
+            )
         return ((labels - self.mean) / self.scale).astype(np.float32).reshape(len(labels), -1)
 
     def to_units(self, numbers: np.ndarray) -> np.ndarray:
@@ -75,7 +81,7 @@ def choose_task(labels: np.ndarray, from_column: bool, options: Options) -> Task
     several, words = labels.ndim > 1, labels.dtype.kind not in "biuf"
     if options.task == "regression" or (several and options.task == "auto" and options.ipc is None):
         if words:
-            raise InputError(f"Regression needs numbers as labels, but the first is {labels[0]!r}. Give one label.")
+            raise InputError(f"Regression needs numbers as labels, but the first is {_first(labels)}. Give one label.")
         return "regression"
     if several:
         raise InputError(f"Classification needs one label per row, not {labels.shape[1]}. Give one label.")

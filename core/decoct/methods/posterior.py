@@ -17,8 +17,9 @@ JITTER = 1e-6  # the least ridge, relative to the prior variance
 NOISES = (1e-3, 1e-2, 0.1, 1.0)  # what the labels' noise is chosen from, on the same scale
 LOGIT_VARIANCE = 20.0  # the prior variance of a logit. More gives labels that a finite network cannot follow.
 CROSS_NUMBERS = 2**25  # rows x points that are held; beyond about 600 points, a sample of the rows
-SOFTMAX_STEPS = 48
-SOFTMAX_PRODUCTS = 2**38  # fewer steps where there are hundreds of classes
+SOFTMAX_STEPS = 32
+MOST_LOGITS = 2**17  # points x classes; beyond it the softmax fit costs more than the rest of the job
+MANY_POINTS = 1_024  # beyond it each factorisation takes seconds, so only one noise is tried
 
 
 def as_values(targets: Tensor, classes: int) -> Tensor:
@@ -42,7 +43,9 @@ class SparsePosterior:
         whiten = torch.linalg.solve_triangular(self.factor, torch.eye(m, device=points.device).double(), upper=False)
         whiten, side = whiten.T.float(), tile_side(points.device)
         self.features, self.gram = points.new_empty(self.n, m), torch.zeros_like(self.factor)
-        for number, (rows, tile) in enumerate(zip(latents[: self.n].split(side), self.features.split(side), strict=True)):
+        for number, (rows, tile) in enumerate(
+            zip(latents[: self.n].split(side), self.features.split(side), strict=True)
+        ):
             tick(number * side / self.n)
             torch.mm(kernel(rows, points), whiten, out=tile)
             self.gram += tile.T @ tile
@@ -55,7 +58,7 @@ class SparsePosterior:
         With the points fixed, the best variational distribution and the kernel's scale have closed forms.
         """
         fits, outputs = [], self.moments.shape[1]
-        for share in NOISES:
+        for share in NOISES if len(self.factor) <= MANY_POINTS else NOISES[2:3]:
             noise = share * self.variance
             inner = self._inner(noise)
             weights = torch.cholesky_solve(self.moments, inner) / noise
@@ -81,9 +84,8 @@ class SparsePosterior:
             return fit + precision / (2 * self.n) * weights.square().sum()
 
         least_squares = (self.moments - self.moments.mean(1, keepdim=True)).T.float() @ scale.T / self.n
-        steps = min(SOFTMAX_STEPS, SOFTMAX_PRODUCTS // (self.features.numel() * self.classes))
         bound = scale.new_tensor(100.0)
-        best, _ = lbfgs(loss, 8 * least_squares, -bound, bound, steps, 0.005, tick)
+        best, _ = lbfgs(loss, 8 * least_squares, -bound, bound, SOFTMAX_STEPS, 0.005, tick)
         return (self.factor @ (best @ scale).T.double()).float()
 
     def _inner(self, noise: float) -> Tensor:

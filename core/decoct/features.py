@@ -29,6 +29,11 @@ class Features:
     def block_rows(self) -> int:
         return TEXT_BLOCK if self.preparation.has_text else max(1, BLOCK_NUMBERS // self.preparation.width)
 
+    @property
+    def text_weight(self) -> float:
+        """The text counts as much as about all other columns together."""
+        return max(1, len(self.preparation.domain.grids) + len(self.preparation.domain.one_hots)) ** 0.5
+
     def __call__(self, raw: Raw, tick: Tick = silent) -> Tensor:
         """(n, d) for a block of raw rows."""
         numbers = torch.from_numpy(self.preparation.apply(raw)).to(self.device)
@@ -36,9 +41,7 @@ class Features:
             return numbers
         if self.preparation.image_shape is not None:
             return self.embedder.images(numbers, self.preparation.image_shape, tick)
-        # The text counts as much as about all other columns together.
-        weight = max(1, len(self.preparation.domain.grids) + len(self.preparation.domain.one_hots)) ** 0.5
-        return torch.cat([numbers, weight * self.embedder.texts(self.preparation.texts(raw), tick)], 1)
+        return torch.cat([numbers, self.text_weight * self.embedder.texts(self.preparation.texts(raw), tick)], 1)
 
     def on(self, device: torch.device) -> "Features":
         return Features(self.preparation, self.embedder and Embedder(self.embedder.model, device), device)

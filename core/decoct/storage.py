@@ -17,6 +17,7 @@ from safetensors.torch import save as dump_weights
 
 import decoct.encoders.branches
 import decoct.encoders.supervised  # noqa: F401  (a network's class must be loaded before it can be built by name)
+from decoct.artifacts import ARRAYS, ARTIFACTS, BUNDLE, MANIFEST, NETWORKS, replace_result
 from decoct.data import Limits, load_preparation, read_decoded, write_decoded
 from decoct.encoders.interface import Network
 from decoct.encoders.layers import blueprint, build
@@ -29,39 +30,14 @@ from decoct.result import Origin, Result
 from decoct.targets import load_targets
 
 FORMAT_VERSION = 1
-ARRAYS = ("points", "labels", "soft_labels", "weights", "indices")
-NETWORKS = ("encoder", "decoder")
-MANIFEST, BUNDLE = "manifest.json", "bundle.zip"
-ARTIFACTS = (
-    *(f"{name}.npy" for name in ARRAYS),
-    *(f"{name}.safetensors" for name in NETWORKS),
-    *("decoded.npy", "decoded.csv", "decoded.parquet", "images.zip", "diagnostics.json", "report.html"),
-    *(BUNDLE, MANIFEST),
-)
 
 
 def save(result: Result, folder: Path) -> Path:
     """Replaces an earlier result in `folder` only once the new one is written whole. Other files are left alone."""
     folder.mkdir(parents=True, exist_ok=True)
-    earlier = _files_of_earlier_result(folder)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as name:
-        staged = Path(name)
-        names = _write(result, staged)
-        for each in names:
-            if (folder / each).exists() and each not in earlier:
-                raise InputError(f"Saving would overwrite {each}, which no earlier result wrote. Use another folder.")
-        for each in names:
-            (staged / each).replace(folder / each)
-    for each in earlier - set(names):
-        (folder / each).unlink(missing_ok=True)
+        replace_result(Path(name), _write(result, Path(name)), folder)
     return folder
-
-
-def _files_of_earlier_result(folder: Path) -> set[str]:
-    try:
-        return {BUNDLE, MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]} & set(ARTIFACTS)
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
 
 
 def _write(result: Result, folder: Path) -> list[str]:

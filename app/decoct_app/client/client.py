@@ -114,7 +114,10 @@ class Client:
     def download(
         self, job_id: str, out: Location, *, names: Iterable[str] | None = None, progress: Watcher | None = None
     ) -> Path:
-        """Saves a job's artifacts, or those in `names`, in the folder `out`, each checked against its SHA-256."""
+        """Saves a job's artifacts, or those in `names`, in the folder `out`, each checked against its SHA-256.
+
+        As with `Result.save`, a whole result replaces an earlier one, and overwrites no other file.
+        """
         job = self.job(job_id)
         if not job.finished:
             raise ServiceError(f"Job {job_id} is still {job.status}, and has nothing to download yet.")
@@ -124,8 +127,8 @@ class Client:
         wanted = dict.fromkeys(artifacts if names is None else names)
         if unknown := [name for name in wanted if name not in artifacts]:
             raise InputError(f"The job has no artifact {unknown[0]!r}. It has {', '.join(artifacts)}.")
-        chosen = [artifacts[name] for name in wanted]
-        receive_files(self._connection, _path("jobs", job_id), chosen, Path(out), _tick(progress, "download"))
+        chosen, tick = [artifacts[name] for name in wanted], _tick(progress, "download")
+        receive_files(self._connection, _path("jobs", job_id), chosen, Path(out), tick, whole_result=names is None)
         return Path(out)
 
     def job(self, job_id: str) -> Job:

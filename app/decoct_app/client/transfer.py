@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
+from decoct.artifacts import replace_result
 from decoct.errors import InputError
 from decoct.progress import Tick, part
 from decoct_app.client.connection import Connection
@@ -43,8 +44,10 @@ def send_file(connection: Connection, path: Path, read_options: dict[str, Any], 
     return connection.retrying(attempt)
 
 
-def receive_files(connection: Connection, job_path: str, artifacts: list[Artifact], folder: Path, tick: Tick) -> None:
-    """Nothing in `folder` is replaced until every file has arrived whole."""
+def receive_files(
+    connection: Connection, job_path: str, artifacts: list[Artifact], folder: Path, tick: Tick, *, whole_result: bool
+) -> None:
+    """Nothing in `folder` is replaced until every file has arrived intact."""
     for artifact in artifacts:
         if Path(artifact.name).name != artifact.name or artifact.name in ("", ".."):
             raise ServiceError(f"The server names an artifact {artifact.name!r}, which is not a plain file name.")
@@ -54,8 +57,11 @@ def receive_files(connection: Connection, job_path: str, artifacts: list[Artifac
         for artifact in artifacts:
             share = part(tick, done / total, (done := done + artifact.size) / total)
             _receive(connection, job_path, artifact, Path(partial, artifact.name), share)
-        for artifact in artifacts:
-            Path(partial, artifact.name).replace(folder / artifact.name)
+        if whole_result:
+            replace_result(Path(partial), [each.name for each in artifacts], folder)
+        else:
+            for artifact in artifacts:
+                Path(partial, artifact.name).replace(folder / artifact.name)
 
 
 def _receive(connection: Connection, job_path: str, artifact: Artifact, target: Path, tick: Tick) -> None:

@@ -85,6 +85,17 @@ def test_a_damaged_download_replaces_nothing(sdk, meddled, plants_csv, tmp_path)
     assert {each.name: each.read_text() for each in out.iterdir()} == {"points.npy": "earlier"}
 
 
+def test_a_download_replaces_an_earlier_result_but_none_of_the_users_files(sdk, plants_csv, tmp_path):
+    labelled = sdk.distill(plants_csv, tmp_path / "out", label="species", **QUICK)
+    sdk.distill(plants_csv, tmp_path / "out", **QUICK)
+    assert not (tmp_path / "out/labels.npy").exists()
+
+    (tmp_path / "out/labels.npy").write_text("the user's own")
+    with pytest.raises(InputError, match=r"would overwrite labels\.npy"):
+        sdk.download(labelled.id, tmp_path / "out")
+    assert (tmp_path / "out/labels.npy").read_text() == "the user's own"
+
+
 def test_an_artifact_cannot_leave_the_folder(sdk, meddled, plants_csv, tmp_path):
     job = sdk.wait(sdk.submit(sdk.upload(plants_csv).id, **QUICK).id)
 

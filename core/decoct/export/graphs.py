@@ -1,6 +1,7 @@
 """Puts the preparation and the networks together, and writes them."""
 
 import json
+import logging
 import warnings
 from collections.abc import Callable
 from copy import deepcopy
@@ -24,41 +25,58 @@ from decoct.export.tables import TableSteps
 if TYPE_CHECKING:
     from decoct.result import Result
 
+Steps = ArraySteps | ImageSteps | TableSteps
+
 EXAMPLE_ROWS = 3  # torch takes a size of 0 or 1 for a constant
+
+# It warns, once for each of its operators, that torchvision is not installed.
+logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
 
 
 def export_onnx(result: "Result", folder: str | PathLike[str]) -> Path:
     """Writes encoder.onnx (rows -> latents) and decoder.onnx (latents -> rows), and for a table columns.json.
 
-    Text enters as its embedding. After a pretrained model there is no decoder.
+    A pretrained model of images is part of the graph, but text enters as its embedding. Neither has a decoder.
     """
     if find_spec("onnxscript") is None:
         raise DecoctError("Exporting to ONNX needs an extra. Run: pip install 'decoct[onnx]'")
-    folder, preparation = Path(folder), result.preparation
+    folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    steps = _steps(preparation)
-    encoder, decoder = (deepcopy(each).cpu() for each in (result.encoder, result.decoder))
-    latents = torch.zeros(EXAMPLE_ROWS, result.points.shape[1])
-    inputs = {"rows": steps.restore(torch.zeros(EXAMPLE_ROWS, preparation.width))} if preparation.width else {}
-    modules = [steps, encoder]
-
-    def encode(*given: Tensor) -> Tensor:
-        parts = [steps.prepare(given[0])] if preparation.width else []
-        if preparation.has_text:
-            parts.append(result.features.text_weight * given[-1])
-        return encoder(torch.cat(parts, 1))
-
-    if preparation.has_text:
-        inputs["embedding"] = torch.zeros(EXAMPLE_ROWS, decoder(latents).shape[1] - preparation.width)
-    _write(encode, modules, inputs, "latents", folder / "encoder.onnx")
+    steps = _steps(result.preparation)
+    _write_encoder(result, steps, folder / "encoder.onnx")
     if result.embedder is None:
-        _write(lambda z: steps.restore(decoder(z)), [steps, decoder], {"latents": latents}, "rows", folder / "decoder.onnx")
+        decoder, latents = _on_cpu(result.decoder), torch.zeros(EXAMPLE_ROWS, result.points.shape[1])
+        graph = _Graph(lambda latents: steps.restore(decoder(latents)), [steps, decoder])
+        _write(graph, {"latents": latents}, "rows", folder / "decoder.onnx")
     if isinstance(steps, TableSteps):
         (folder / "columns.json").write_text(json.dumps(steps.columns(), indent=1), encoding="utf-8")
     return folder
 
 
-def _steps(preparation: Preparation) -> ArraySteps | ImageSteps | TableSteps:
+def _write_encoder(result: "Result", steps: Steps, path: Path) -> None:
+    preparation, network = result.preparation, _on_cpu(result.encoder)
+    if result.embedder is not None and preparation.image_shape is not None:
+        network = nn.Sequential(_on_cpu(result.embedder.image_module(preparation.image_shape)), network)
+    inputs = {}
+    if preparation.width:
+        inputs["rows"] = steps.restore(torch.zeros(EXAMPLE_ROWS, preparation.width))
+    if preparation.has_text:
+        inputs["embedding"] = torch.zeros(EXAMPLE_ROWS, result.diagnostics["width"] - preparation.width)
+
+    def encode(*given: Tensor) -> Tensor:
+        parts = [steps.prepare(given[0])] if preparation.width else []
+        if preparation.has_text:
+            parts.append(result.features.text_weight * given[-1])
+        return network(torch.cat(parts, 1))
+
+    _write(_Graph(encode, [steps, network]), inputs, "latents", path)
+
+
+def _on_cpu(module: nn.Module) -> nn.Module:
+    return deepcopy(module).to("cpu", torch.float32)
+
+
+def _steps(preparation: Preparation) -> Steps:
     if isinstance(preparation, ImagePreparation):
         return ImageSteps(preparation)
     if isinstance(preparation, ArrayPreparation):
@@ -78,12 +96,10 @@ class _Graph(nn.Module):
         return self.function(*inputs)
 
 
-def _write(
-    function: Callable[..., Tensor], modules: list[nn.Module], inputs: dict[str, Tensor], output: str, path: Path
-) -> None:
+def _write(graph: _Graph, inputs: dict[str, Tensor], output: str, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):  # torch's, about its own insides
         program = torch.onnx.export(
-            _Graph(function, modules).eval(),
+            graph.eval(),
             (list(inputs.values()),),
             input_names=list(inputs),
             output_names=[output],

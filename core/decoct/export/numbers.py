@@ -32,7 +32,9 @@ class Scaler(nn.Module):
 
     def inverse(self, numbers: Tensor) -> Tensor:
         z = numbers.double()
-        return (z.clamp(-KNEE, KNEE) + z.sign() * _past_knee(z).expm1() if self.soft_tails else z) * self.scale + self.centre
+        return (
+            z.clamp(-KNEE, KNEE) + z.sign() * _past_knee(z).expm1() if self.soft_tails else z
+        ) * self.scale + self.centre
 
 
 def _past_knee(z: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ CHECK_EVERY = 16  # L-BFGS steps between looks at the loss
 
 
 def adam(
-    groups: Sequence[tuple[Tensor, float]],
+    groups: Sequence[tuple[Tensor, Tensor | float]],
     loss: Callable[[float], Tensor],
     steps: int,
     tick: Tick,
@@ -23,14 +23,14 @@ def adam(
 ) -> list[float]:
     """Minimises a stochastic loss in place, in one cycle of Adam, and returns the loss curve.
 
-    `groups` pairs each tensor with its peak rate. `loss` takes the finished share of the steps. `constrain` runs
+    `groups` pairs each tensor with its peak rate, or rates. `loss` takes the finished share of the steps. `constrain` runs
     after each step, without gradients.
     """
     tensors = [tensor.requires_grad_() for tensor, _ in groups]
     # The tensors become views of one vector, so that a step is a few operations however many there are.
     flat = torch.cat([tensor.detach().flatten() for tensor in tensors])
     torch.nn.utils.vector_to_parameters(flat, tensors)
-    rates = torch.cat([flat.new_full((tensor.numel(),), rate) for tensor, rate in groups])
+    rates = torch.cat([(rate * torch.ones_like(tensor)).flatten() for tensor, rate in groups])
     mean, square, values = torch.zeros_like(flat), torch.zeros_like(flat), flat.new_zeros(steps)
     for step in range(steps):
         done = step / steps

@@ -77,8 +77,19 @@ def distill(
 
     with stage("compress") as tick:
         snap = None if features.embedder else snap_for(features.preparation.domain, latents)
-        counts = dataset.counts.tolist()
-        problem = Problem(training.numbers, latents, training.targets, counts, choice.codec, snap, options, generator, kernel)
+        counts, is_table = dataset.counts.tolist(), snap is not None and features.preparation.is_table
+        problem = Problem(
+            training.numbers,
+            latents,
+            training.targets,
+            counts,
+            choice.codec,
+            snap,
+            options,
+            generator,
+            is_table,
+            kernel,
+        )
         problem, points = _compress(problem, features, part(tick, 0, 0.9))
         finished = finish(points, problem, dataset, training, features)
         knowledge = learn(finished.side, problem, part(tick, 0.9, 1))
@@ -111,7 +122,10 @@ def distill(
         if soft_labels is not None and isinstance(dataset.targets, Responses):
             soft_labels = dataset.targets.to_units(soft_labels).reshape(m, -1)
         settled = {"m": m, "p": p, "encoder": choice.name, "task": dataset.task, "device": str(device)}
-        settled |= {"model": features.embedder and features.embedder.model, **({"kernel": kernel.name} if kernel else {})}
+        settled |= {
+            "model": features.embedder and features.embedder.model,
+            **({"kernel": kernel.name} if kernel else {}),
+        }
         result = Result(
             points=finished.side.latents.cpu().numpy().copy(),
             labels=finished.labels,
@@ -138,7 +152,9 @@ def distill(
             else:
                 from decoct.evaluation.scores import measure_scores  # scikit-learn is slow to load
 
-                figures["scores"] = measure_scores(problem, finished.side, knowledge.soft_labels, unseen, result.outputs, tick)
+                figures["scores"] = measure_scores(
+                    problem, finished.side, knowledge.soft_labels, unseen, result.outputs, tick
+                )
     figures["verdict"] = verdict(figures)
     return result
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from decoct.encoders.layers import run, spread
+from decoct.encoders.layers import spread
 from decoct.methods.exchange import exchange_rows, nearest_rows
 from decoct.methods.movable import movable
 from decoct.methods.posterior import SparsePosterior
@@ -28,8 +28,7 @@ def ld(problem: Problem, tick: Tick) -> Points:
         curve = maximise_elbo(problem, points, tick)
     else:
         curve = transfer(problem, points, targets, tick)
-    rows = points.rows()
-    latents = points.variables if rows is None else run(problem.codec.encoder, rows)
+    latents, rows = points.final()
     if options.objective == "elbo" and not problem.classified:
         targets = SparsePosterior(problem, latents, silent).gaussian()[0]
     if options.output == "rows":

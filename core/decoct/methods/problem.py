@@ -7,6 +7,7 @@ import torch
 from torch import Generator, Tensor
 
 from decoct.encoders.interface import Codec
+from decoct.encoders.layers import Rescale
 from decoct.kernels.base import Kernel
 from decoct.methods.validity import Snap
 from decoct.options import Options
@@ -24,6 +25,7 @@ class Problem:
     snap: Snap | None  # given where the points must be valid rows of a table
     options: Options
     generator: Generator
+    is_table: bool = False
     kernel: Kernel | None = None  # the user's own, for BDC
 
     @property
@@ -33,6 +35,11 @@ class Problem:
     @property
     def classified(self) -> bool:
         return self.targets is not None and not self.targets.is_floating_point()
+
+    @property
+    def keeps_columns(self) -> bool:
+        """Whether each latent column is one of the data's own."""
+        return isinstance(self.codec.encoder, Rescale)
 
     def members(self) -> tuple[Tensor, ...]:
         """The row numbers of each class, in random order."""

@@ -43,18 +43,25 @@ class Recipe:
 
 
 LATENTS = Recipe({gaussian_process: 3, network: 1, linear: 0.5, support_vectors: 1, nearest_neighbour: 1.5})
+ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 1, random_tree: 1})
 TABLE_CLASSES = Recipe({gaussian_process: 0.7, linear: 1, support_vectors: 1, five_neighbours: 2, random_tree: 2.5}, 10)
-TABLE_RESPONSES = Recipe(
+COLUMN_RESPONSES = Recipe(
     {gaussian_process: 1, linear: 1, support_vectors: 1, nearest_neighbour: 1.5, five_neighbours: 1, stumps: 2}
 )
+
+
+def _recipe(problem: Problem) -> Recipe:
+    """Trees split on columns, so they are served where the points keep the data's own."""
+    if not problem.keeps_columns:
+        return LATENTS
+    return COLUMN_RESPONSES if not problem.classified else TABLE_CLASSES if problem.is_table else ARRAY_CLASSES
 
 
 def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> list[float]:
     """Moves `points`, and responses in `targets`, in place. Classes stay fixed. Returns the loss curve."""
     assert problem.targets is not None
     latents, effort, classified = problem.latents, problem.options.effort, problem.classified
-    has_columns = problem.snap is not None and latents.shape == problem.rows.shape
-    recipe = LATENTS if not has_columns else TABLE_CLASSES if classified else TABLE_RESPONSES
+    recipe = _recipe(problem)
     kernel, energy = scaled_ntk(latents), float(latents[:4096].square().sum(1).mean()) or 1.0
     batch = min(BATCH, max(len(latents) // 4, 64))
     episodes, start = Episodes(problem, targets, batch), points.latents(0.0).detach().clone()

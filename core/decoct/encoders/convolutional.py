@@ -73,12 +73,12 @@ class ConvolutionalFeatures(Features):
 
     Half of the training images are mirrored. The features are given twice, the second time with a sign that says
     which way round the image was, so the head can tell a 2 from a mirrored 5 and mirroring never makes a label false.
-    With `both_ways`, an image's features are averaged with those of its mirror image.
+    Once trained, an image's features are averaged with those of its mirror image.
     """
 
-    def __init__(self, shape: list[int], stem: int, stages: list[list[int]], both_ways: bool) -> None:
-        super().__init__(shape=shape, stem=stem, stages=stages, both_ways=both_ways)
-        self.shape, self.both_ways, self.width = shape, both_ways, 2 * stages[-1][-1]
+    def __init__(self, shape: list[int], stem: int, stages: list[list[int]]) -> None:
+        super().__init__(shape=shape, stem=stem, stages=stages)
+        self.shape, self.width = shape, 2 * stages[-1][-1]
         self.size = working_shape(*shape[:2])
         self.mean, self.scale = nn.Buffer(torch.empty(shape[2])), nn.Buffer(torch.empty(()))
         self.stem, self.layers = Stem(shape[2], stem), nn.Sequential()
@@ -100,8 +100,8 @@ class ConvolutionalFeatures(Features):
 
     def forward(self, rows: Tensor) -> Tensor:
         if torch.compiler.is_exporting():  # where the number of rows is not known
-            return self._steady(rows)
-        return torch.cat([self._steady(block) for block in rows.split(BLOCK_PIXELS // math.prod(self.size))])
+            return self._both_ways(rows)
+        return torch.cat([self._both_ways(block) for block in rows.split(BLOCK_PIXELS // math.prod(self.size))])
 
     def disturbed(self, rows: Tensor, strength: float, dtype: torch.dtype, generator: Generator) -> Tensor:
         images = self._images(rows).to(dtype)
@@ -110,10 +110,9 @@ class ConvolutionalFeatures(Features):
         mirrored = torch.rand(len(rows), 1, generator=generator, device=rows.device) < 0.5
         return self._features(torch.where(mirrored[..., None, None], images.flip(2), images), 1.0 - 2 * mirrored)
 
-    def _steady(self, rows: Tensor) -> Tensor:
+    def _both_ways(self, rows: Tensor) -> Tensor:
         images = self._images(rows)
-        features = self._features(images, 1.0)
-        return (features + self._features(images.flip(2), -1.0)) / 2 if self.both_ways else features
+        return (self._features(images, 1.0) + self._features(images.flip(2), -1.0)) / 2
 
     def _features(self, images: Tensor, side: Tensor | float) -> Tensor:
         maps = self.layers(self.stem(images.movedim(3, 1)))  # channels stay last in memory, which is faster

@@ -6,14 +6,15 @@ variance, so learners are led by the scores, while an affine decoder can still s
 
 import math
 from dataclasses import dataclass, replace
+from functools import reduce
+from statistics import fmean
 
 import torch
-from torch import Tensor
 from torch.nn.functional import pad
 
-from decoct.encoders.convolutional import ConvolutionalFeatures
-from decoct.encoders.interface import Codec, Training
-from decoct.encoders.layers import Affine, Chain, Sum, spread
+from decoct.encoders.convolutional import ConvolutionalFeatures, working_shape
+from decoct.encoders.interface import Codec, Network, Training
+from decoct.encoders.layers import Affine, Chain, Sum, run, spread
 from decoct.encoders.linear import principal_axes
 from decoct.encoders.supervised_layers import DenseFeatures, Features
 from decoct.encoders.supervised_training import Schedule, train
@@ -28,24 +29,25 @@ class Recipe:
     widths: list[list[int]]
     passes: float
     fewest_steps: int
+    members: int = 1  # networks trained apart, whose scores are added
 
 
 # Tuned on 10,000 of Fashion-MNIST's training rows, for the best accuracy in the time. The first width is the stem's.
 IMAGE_RECIPES = {
     "low": Recipe([[16], [16], [32, 32], [64, 64]], 1, 60),
-    "normal": Recipe([[16], [32], [64, 64], [128, 128]], 4, 150),
-    "high": Recipe([[16], [48, 48], [96, 96], [192, 192]], 20, 600),
+    "normal": Recipe([[16], [32], [64, 64], [128, 128]], 3.3, 150),
+    "high": Recipe([[16], [32, 32], [96, 96], [192, 192]], 13, 400, members=2),
 }
 DENSE_RECIPES = {
     "low": Recipe([[128, 128]], 4, 100),
     "normal": Recipe([[256, 256]], 12, 300),
-    "high": Recipe([[512, 512]], 40, 1_000),
+    "high": Recipe([[512, 512]], 24, 600, members=2),
 }
-IMAGE_RATE, DENSE_RATE = 0.2, 0.1
 BATCH, SMALLEST_BATCH = 256, 32
 BATCH_PIXELS = 2**17  # more no longer fits the CPU's cache
+COLOUR_PASSES = 1.75  # times the recipe's: colour images are still far from learnt when grey ones are
 MOST_PASSES = 60
-PLAIN_PASSES, FULL_STRENGTH_PASSES = 4, 40  # augmentation only slows a run that is too short to overfit
+PLAIN_PASSES, FULL_STRENGTH_PASSES = 4, 24  # augmentation only slows a run that is too short to overfit
 DETAIL_SHARE = 0.2  # of the latent variance; the wide network did no better with less
 SAMPLE_ROWS = 4_096  # fix the latent space's scale and the decoder
 DEFAULT_WIDTHS = (32, 256)  # of the latent space: twice the number of scores, within these
@@ -58,52 +60,69 @@ def fit_supervised(training: Training, p: int | None) -> Codec:
         raise InputError("encoder='supervised' needs labels. Give them, or use encoder='autoencoder'.")
     outputs = targets.shape[1] if targets.is_floating_point() else int(targets.max()) + 1
     p = p or min(rows.shape[1], max(DEFAULT_WIDTHS[0], min(2 * outputs, DEFAULT_WIDTHS[1])))
-    with torch.device(rows.device):
-        features, schedule = _plan(training)
-    with torch.no_grad():
-        features.start(rows, training.generator)
-    learning = replace(training, tick=part(training.tick, 0, 0.97))
-    head, losses = train(features, learning, targets, outputs, min(p, outputs), schedule)
-    codec = _codec(features, head, replace(training, tick=part(training.tick, 0.97, 1)), p, schedule.batch)
-    kind = "A convolutional network" if training.image_shape else "A multilayer perceptron"
-    note = f"{kind} was trained on the labels of {len(rows):,} rows, for {schedule.steps:,} steps, as the encoder."
-    return replace(codec, losses={"encoder": losses}, notes=[note])
-
-
-def _plan(training: Training) -> tuple[Features, Schedule]:
-    """The network for these rows, and how to train it."""
-    n, d = training.rows.shape
-    batch = max(min(BATCH, n // 16), min(SMALLEST_BATCH, max(n, 2)))
-    features: Features
-    if training.image_shape is None:
-        recipe, rate = DENSE_RECIPES[training.effort], DENSE_RATE
-        features = DenseFeatures([d, *recipe.widths[0]])
-    else:
-        recipe, rate = IMAGE_RECIPES[training.effort], IMAGE_RATE
-        (stem,), *stages = recipe.widths
-        features = ConvolutionalFeatures(list(training.image_shape), stem, stages, both_ways=training.effort == "high")
-        batch = min(batch, BATCH_PIXELS // math.prod(features.size) // SMALLEST_BATCH * SMALLEST_BATCH)
-    passes = min(max(recipe.passes, recipe.fewest_steps * batch / n), MOST_PASSES)
-    strength = min(max(passes - PLAIN_PASSES, 0) / (FULL_STRENGTH_PASSES - PLAIN_PASSES), 1.0)
-    return features, Schedule(math.ceil(passes * max(n / batch, 1)), batch, rate * (batch / BATCH) ** 0.5, strength)
+    recipe = (IMAGE_RECIPES if training.image_shape else DENSE_RECIPES)[training.effort]
+    schedule = _schedule(training, recipe)
+    # Where p is too narrow for a score per class, each network arranges the classes in a way of its own.
+    members = recipe.members if p >= outputs else 1
+    scorers: list[Network] = []
+    curves = []
+    for member in range(members):
+        tick = part(part(training.tick, 0, 0.97), member / members, (member + 1) / members)
+        features = _features(training, recipe)
+        head, losses = train(features, replace(training, tick=tick), targets, outputs, min(p, outputs), schedule)
+        scorers.append(Chain.of(features, Affine.of(head, head.new_zeros(head.shape[1]))))
+        curves.append(losses)
+    codec = _codec(reduce(Sum.of, scorers), replace(training, tick=part(training.tick, 0.97, 1)), p)
+    kind = "convolutional network" if training.image_shape else "multilayer perceptron"
+    note = (
+        f"The encoder is a {kind}, trained on the labels of {len(rows):,} rows for {members * schedule.steps:,} steps."
+    )
+    return replace(codec, losses={"encoder": [fmean(each) for each in zip(*curves, strict=True)]}, notes=[note])
 
 
 @torch.no_grad()
-def _codec(features: Features, head: Tensor, training: Training, p: int, batch: int) -> Codec:
+def _features(training: Training, recipe: Recipe) -> Features:
+    """A new network for these rows."""
+    features: Features
+    with torch.device(training.rows.device):
+        if training.image_shape is None:
+            features = DenseFeatures([training.rows.shape[1], *recipe.widths[0]])
+        else:
+            (stem,), *stages = recipe.widths
+            features = ConvolutionalFeatures(list(training.image_shape), stem, stages)
+    features.start(training.rows, training.generator)
+    return features
+
+
+def _schedule(training: Training, recipe: Recipe) -> Schedule:
+    n, passes = len(training.rows), recipe.passes
+    batch = max(min(BATCH, n // 16), min(SMALLEST_BATCH, max(n, 2)))
+    if training.image_shape is not None:
+        fitting = BATCH_PIXELS // math.prod(working_shape(*training.image_shape[:2]))
+        batch = min(batch, fitting // SMALLEST_BATCH * SMALLEST_BATCH)
+        passes *= COLOUR_PASSES if training.image_shape[2] >= 3 else 1
+    passes = min(max(passes, recipe.fewest_steps * batch / n), MOST_PASSES)
+    strength = min(max(passes - PLAIN_PASSES, 0) / (FULL_STRENGTH_PASSES - PLAIN_PASSES), 1.0)
+    return Schedule(math.ceil(passes * max(n / batch, 1)), batch, strength)
+
+
+@torch.no_grad()
+def _codec(scorer: Network, training: Training, p: int) -> Codec:
     """Joins the k scores and p - k axes of detail into one latent space, and gives it an affine decoder."""
-    rows, k = training.rows[: max(SAMPLE_ROWS, 2 * p)], head.shape[1]
-    blocks: list[Tensor] = []
-    for block in rows.split(batch):
-        training.tick(len(blocks) * batch / len(rows))
-        blocks.append(features(block) @ head)
-    scores = torch.cat(blocks)
+    rows = training.rows[: max(SAMPLE_ROWS, 2 * p)]
+    scores = run(scorer, rows, training.tick)
+    k = scores.shape[1]
     score_mean, score_spread, row_mean = scores.mean(0), spread(scores), rows.mean(0)
     scores = (scores - score_mean) / score_spread
 
     ridge = 1e-3 * len(rows) * torch.eye(k, device=rows.device)
     explained = torch.linalg.solve(scores.T @ scores + ridge, scores.T @ (rows - row_mean))  # (k, d)
     rest = rows - row_mean - scores @ explained
-    axes = principal_axes(replace(training, rows=rest), p - k).directions if p > k else rest[:0].T  # (d, p - k)
+    axes = (
+        principal_axes(replace(training, rows=rest, tick=part(training.tick, 1, 1)), p - k).directions
+        if p > k
+        else rest[:0].T
+    )  # (d, p - k)
     detail = rest @ axes
 
     # The detail is weighed against the scores, and the whole is scaled to a mean variance of 1.
@@ -112,7 +131,7 @@ def _codec(features: Features, head: Tensor, training: Training, p: int, batch: 
     from_rows = pad(weight * axes, (k, 0)) / scale  # (d, p)
     from_scores = (torch.eye(k, p, device=rows.device) / scale - explained @ from_rows) / score_spread  # (k, p)
     encoder = Sum.of(
-        Chain.of(features, Affine.of(head @ from_scores, -score_mean @ from_scores)),
+        Chain.of(scorer, Affine.of(from_scores, -score_mean @ from_scores)),
         Affine.of(from_rows, -row_mean @ from_rows),
     )
     return Codec(encoder, Affine.of(scale * torch.cat([explained, axes.T / weight]), row_mean).eval())

@@ -13,6 +13,8 @@ from decoct.encoders.interface import Training
 from decoct.encoders.supervised_layers import Features, Layer
 from decoct.hardware import has_bfloat16
 
+# Muon's rate falls to zero from this over the root of the steps. A constant one kept long runs from fitting.
+MUON_PACE, MOST_MUON_RATE = 3.2, 0.2
 MOMENTUM = 0.6
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the quintic of Jordan et al. (2024)
 NEWTON_SCHULZ_STEPS = 3
@@ -26,14 +28,13 @@ CALM_SHARE = 0.2  # the last steps see clean rows, like those that will be encod
 class Schedule:
     steps: int
     batch: int
-    rate: float  # Muon's, at the first step; it falls to zero
     strength: float  # of the augmentation or dropout, from 0 to 1
 
 
 def train(
     features: Features, training: Training, targets: Tensor, outputs: int, rank: int, schedule: Schedule
 ) -> tuple[Tensor, list[float]]:
-    """Trains `features` in place. Returns the loss curve after a head (width, rank) that keeps what the labels need."""
+    """Trains `features` in place. Returns the head (width, rank) that gives the labels' scores, and the loss curve."""
     rows, generator = training.rows, training.generator
     dtype = torch.bfloat16 if has_bfloat16(rows.device) else torch.float32
     head, offset = rows.new_zeros(features.width, rank), rows.new_zeros(outputs)
@@ -42,7 +43,7 @@ def train(
     tail = [each.requires_grad_() for each in ([head, offset, readout] if rank < outputs else [head, offset])]
     layers = [each for each in features.modules() if isinstance(each, Layer)]
     matrices, biases = [each.weight for each in layers], [each.norm.bias for each in layers]
-    muon = Muon(matrices, dtype)
+    muon, rate = Muon(matrices, dtype), min(MUON_PACE / schedule.steps**0.5, MOST_MUON_RATE)
     groups: list[dict[str, Any]] = [{"params": biases}, {"params": tail}]
     adam = torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True)
     head_scale, losses = (HEAD_WIDTH / features.width) ** 0.5, rows.new_zeros(schedule.steps)
@@ -55,7 +56,7 @@ def train(
             scores = head_scale * features.disturbed(rows[batch], strength, dtype, generator) @ head
             loss = _loss((scores @ readout if rank < outputs else scores) + offset, targets[batch])
         loss.backward()
-        muon.step(left * schedule.rate)
+        muon.step(left * rate)
         adam.param_groups[0]["lr"], adam.param_groups[1]["lr"] = left * BIAS_RATE, left * HEAD_RATE
         adam.step()
         adam.zero_grad()

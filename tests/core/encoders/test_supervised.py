@@ -76,12 +76,11 @@ def test_the_encoder_is_rebuilt_from_json_and_weights(digits, digits_codec):
     torch.testing.assert_close(rebuilt.eval()(digits[0][:20]), digits_codec.encoder(digits[0][:20]))
 
 
-@pytest.mark.parametrize("effort", ["normal", "high"])
-def test_classes_that_are_mirror_images_are_told_apart(effort):
+def test_classes_that_are_mirror_images_are_told_apart():
     labels = torch.arange(260) % 2
     images = 0.3 * torch.rand(260, 4, 4, generator=seeded()) + 0.5 * torch.eye(4)
     rows = torch.where(labels[:, None, None] == 1, images.flip(2), images).flatten(1)
-    codec = fit_supervised(training(rows[:60], labels[:60], (4, 4, 1), effort), 1)
+    codec = fit_supervised(training(rows[:60], labels[:60], (4, 4, 1), "normal"), 1)
     assert neighbour_accuracy(codec.encoder(rows), labels, 60) == 1
 
 
@@ -91,6 +90,14 @@ def test_images_of_any_shape(shape):
     rows = 0.05 * torch.rand(12, shape[0] * shape[1] * shape[2], generator=seeded()) + 0.6 * labels[:, None]
     codec = fit_supervised(training(rows[:8], labels[:8], shape), 2)
     assert neighbour_accuracy(codec.encoder(rows), labels, 8) == 1
+
+
+def test_the_networks_of_high_effort_are_joined_and_progress_never_falls(digits):
+    rows, labels, seen = *digits, []
+    codec = fit_supervised(replace(training(rows[:200], labels[:200], effort="high"), tick=seen.append), 12)
+    assert neighbour_accuracy(codec.encoder(rows), labels, 200) > 0.9
+    assert seen == sorted(seen)
+    assert seen[-1] > 0.95
 
 
 def test_regression_makes_curved_responses_linear():

@@ -23,7 +23,7 @@ def adam(
 ) -> list[float]:
     """Minimises a stochastic loss in place, in one cycle of Adam, and returns the loss curve.
 
-    `groups` pairs each tensor with its peak rate, or rates. `loss` takes the finished share of the steps. `constrain` runs
+    `groups` pairs each tensor with its peak rates. `loss` takes the finished share of the steps. `constrain` runs
     after each step, without gradients.
     """
     tensors = [tensor.requires_grad_() for tensor, _ in groups]

@@ -56,3 +56,8 @@ class Stages:
         yield tick
         tick(1.0)
         self.seconds[stage] = time.perf_counter() - began
+
+    def finish(self) -> None:
+        """Reports the whole, also for a job that had no need of the last stage."""
+        if self._callback is not None and self._reached < 1:
+            self._callback(Progress(next(reversed(self.seconds)), 1.0))

@@ -65,7 +65,9 @@ def split_rows(classes: np.ndarray, counts: np.ndarray, holdout: float, rng: np.
     return Split(order[~held], order[held])
 
 
-def sample_rows(rows: np.ndarray, classes: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
+def sample_rows(
+    rows: np.ndarray, classes: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator
+) -> np.ndarray:
     """About `most` of the shuffled `rows`, by class frequency, with enough of a rare class for its points."""
     if len(rows) <= most:
         return rows
@@ -73,7 +75,7 @@ def sample_rows(rows: np.ndarray, classes: np.ndarray, counts: np.ndarray, most:
     floors = np.minimum(sizes, np.maximum(4 * counts, min(SAMPLE_FLOOR, most // len(sizes))))
     kept = rows[_first_of_each(classes[rows], share_out(max(most, int(floors.sum())), sizes, floors))]
     # A rare class's rows come from all along the order, and would otherwise gather at the end of the sample.
-    return np.random.default_rng(len(rows)).permutation(kept)
+    return rng.permutation(kept)
 
 
 def _first_of_each(classes: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -46,19 +46,29 @@ def choose_codec(training: Training, options: Options, m: int, is_table: bool) -
         # A table's columns already have the scales that stock learners expect.
         codec = rescaling(rows.mean(0), rows.new_ones(()) if is_table else spread(rows[:16_384]))
         unused = ["Every column is kept, so an autoencoder has nothing to do. Give a smaller p to use one."]
-        return Choice(replace(codec, notes=unused if options.encoder == "autoencoder" else []), "linear")
+        codec = replace(codec, notes=unused if options.encoder == "autoencoder" else [])
+        return Choice(codec, "linear", _curve_below(training, m) if p is None and options.method == "bdc" else [])
     may_bend = options.encoder == "autoencoder" or (options.encoder == "auto" and options.method == "bdc")
     if p is not None and not may_bend:
         return Choice(principal_axes(training, p).codec(p), "linear")
 
     judge = Judge(training, m)
-    axes = principal_axes(replace(judge.training, tick=part(training.tick, 0, 0.1)), min(outer_width(p) if p else WIDEST_KEPT, width))
+    axes = principal_axes(
+        replace(judge.training, tick=part(training.tick, 0, 0.1)), min(outer_width(p) if p else WIDEST_KEPT, width)
+    )
     curve: list[dict[str, float]] = []
     if p is None:
         curve = [judge.figures(axes.codec(each), each, options.method == "ld") for each in WIDTHS]
         p = _smallest_near_best(curve, judge.tolerance)
     linear = Choice(axes.codec(p), "linear", curve)
     return _bend(linear, axes, p, judge, options) if may_bend else linear
+
+
+def _curve_below(training: Training, m: int) -> list[dict[str, float]]:
+    """What a smaller p would cost, for data that is kept whole."""
+    judge, width = Judge(training, m), training.rows.shape[1]
+    axes = principal_axes(judge.training, width)
+    return [*(judge.figures(axes.codec(p), p, False) for p in WIDTHS if p < width), {"p": width, "rmmd": 0.0}]
 
 
 def _smallest_near_best(curve: list[dict[str, float]], tolerance: float) -> int:

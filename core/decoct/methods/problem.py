@@ -57,7 +57,6 @@ class Points:
     rows: Tensor | None = None  # (m, d), where the points were fitted as rows rather than as latents
     chosen: Tensor | None = None  # (m,) row numbers, where the points are real rows
     losses: dict[str, list[float]] = field(default_factory=dict)
-    figures: dict[str, Any] = field(default_factory=dict)  # for the diagnostics
 
     @classmethod
     def real(cls, problem: Problem, chosen: Tensor, **rest: Any) -> "Points":

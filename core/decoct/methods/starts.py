@@ -5,6 +5,7 @@ from torch import Generator, Tensor
 
 from decoct.kernels.distances import nearest
 from decoct.kernels.ntk import scaled_ntk
+from decoct.methods.posterior import as_values
 from decoct.progress import Tick, part
 
 ROWS_PER_CENTRE = 200  # more move the centres no further than the optimiser does next
@@ -24,8 +25,9 @@ def kmeans(rows: Tensor, k: int, generator: Generator, tick: Tick) -> Tensor:
     for step in range(LLOYD_STEPS):
         tick(0.5 + 0.5 * step / LLOYD_STEPS)
         owners = nearest(rows, centres)
-        # Unlike index_add_, this sum has a fixed order on CUDA.
-        sums = torch.zeros_like(centres).index_put_((owners,), rows, accumulate=True)
+        sums = torch.zeros_like(centres)
+        for tile, some in zip(rows.split(2048), owners.split(2048), strict=True):
+            sums.addmm_(as_values(some, k).T, tile)  # unlike index_add_, a product sums in a fixed order
         counts = torch.bincount(owners, minlength=k)[:, None]
         centres = torch.where(counts > 0, sums / counts.clamp(min=1), centres)
     return centres

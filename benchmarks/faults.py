@@ -82,8 +82,8 @@ def faults(
     }
 
 
-def submit_all(http: httpx.Client, dataset: str, count: int, ended: Callable[[], int]) -> list[str]:
-    """Stays a little ahead of the workers, and repeats a request until it is answered, as a careful client would."""
+def submit_all(http: httpx.Client, dataset: str, count: int, released: Callable[[], int]) -> list[str]:
+    """Repeats a request until it is answered, as a careful client would."""
 
     def accepted(index: int) -> str | None:
         request = {"dataset_id": dataset, "method": "bdc", "m": 9, "effort": "low", "evaluate": False}
@@ -93,9 +93,7 @@ def submit_all(http: httpx.Client, dataset: str, count: int, ended: Callable[[],
             return reply.raise_for_status().json()["id"]
         return None
 
-    return [
-        until(lambda index=index: index < ended() + 3 * JOBS_PER_FAULT and accepted(index)) for index in range(count)
-    ]
+    return [until(lambda index=index: index < released() and accepted(index)) for index in range(count)]
 
 
 def run(count: int, folder: Path, stack: ExitStack) -> bool:
@@ -115,17 +113,22 @@ def run(count: int, folder: Path, stack: ExitStack) -> bool:
     def ended() -> int:
         return len(database.execute("SELECT DISTINCT id FROM endings").fetchall())
 
+    def released() -> int:
+        """Jobs are held back, so that there are some left for every fault."""
+        return min(count, JOBS_PER_FAULT * (done.total() + 2))
+
     began, done = time.monotonic(), Counter[str]()
     schedule = cycle(
-        faults(api, workers, servers[0][0], variables["DECOCT_BROKER_URL"], lambda: ended() < count).items()
+        faults(api, workers, servers[0][0], variables["DECOCT_BROKER_URL"], lambda: ended() < released()).items()
     )
     with ThreadPoolExecutor(1) as pool:
-        submitting = pool.submit(submit_all, http, dataset, count, ended)
+        submitting = pool.submit(submit_all, http, dataset, count, released)
         while ended() < count and time.monotonic() < began + MOST_SECONDS:
             if submitting.done():
                 submitting.result()
             if ended() >= JOBS_PER_FAULT * (done.total() + 1):
                 name, fault = next(schedule)
+                print(f"{time.strftime('%X')}, after {ended()} jobs: {name}", flush=True)
                 fault()
                 done[name] += 1
             time.sleep(0.02)
@@ -150,6 +153,8 @@ def run(count: int, folder: Path, stack: ExitStack) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200)
+    parser.add_argument("--logs", type=Path, help="a new folder in which to keep the processes' logs")
+    arguments = parser.parse_args()
     with TemporaryDirectory() as name, ExitStack() as stack:
-        held = run(parser.parse_args().jobs, Path(name), stack)
+        held = run(arguments.jobs, (arguments.logs or Path(name)).resolve(), stack)
     sys.exit(0 if held else 1)

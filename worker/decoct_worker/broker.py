@@ -1,6 +1,8 @@
 """Celery, whose messages only wake a worker. One that is lost or repeated costs nothing but time."""
 
 import logging
+import socket
+import sys
 from typing import get_args
 
 from celery import Celery
@@ -16,6 +18,13 @@ log = logging.getLogger(__name__)
 TASK = "decoct.run_next"
 QUEUES: tuple[Queue, ...] = get_args(Queue)
 TIMEOUT_SECONDS = 3  # without one, publishing to a frozen Redis blocks for good
+REDIS_OPTIONS = {
+    "socket_timeout": TIMEOUT_SECONDS,
+    "socket_connect_timeout": TIMEOUT_SECONDS,
+    # An idle worker only listens, and would otherwise never learn that Redis's machine has gone.
+    "socket_keepalive": True,
+    "socket_keepalive_options": {socket.TCP_KEEPIDLE: 30} if sys.platform == "linux" else {},
+}
 
 # How soon an idle embedded worker sees a job. As a transport option it would be passed on to SQLAlchemy, and fail.
 SqlTransport.polling_interval = 0.05
@@ -25,7 +34,6 @@ class Broker:
     def __init__(self, settings: Settings) -> None:
         self._embedded = settings.broker_url is None
         url = settings.broker_url or str(URL.create("sqla+sqlite", database=str(settings.data_dir / "broker.db")))
-        timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
         self.app = Celery("decoct", broker=url, set_as_current=False)
         self.app.conf.update(
             task_queues=[CeleryQueue(celery_name(queue), routing_key=celery_name(queue)) for queue in QUEUES],
@@ -34,8 +42,10 @@ class Broker:
             task_publish_retry=False,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
-            broker_transport_options={"max_retries": 0, **({} if self._embedded else timeouts)},
-            worker_prefetch_multiplier=1,
+            broker_transport_options={"max_retries": 0, **({} if self._embedded else REDIS_OPTIONS)},
+            # No limit: under one, an acknowledgement lost with Redis takes up the worker's only place for good.
+            # Nothing is fetched ahead all the same, since a solo worker does not listen while it works.
+            worker_prefetch_multiplier=0,
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
         )

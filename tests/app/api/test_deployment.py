@@ -14,9 +14,8 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-import redis
 
-from backing import fresh, require
+from backing import fresh, redis_server, require
 from services import (
     COMPUTE,
     PATIENCE,
@@ -81,13 +80,14 @@ def fleet(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("fleet"), free_port()
     with fresh() as servers, ExitStack() as stack:
         database = httpx.URL(servers.pop("DECOCT_DATABASE_URL"))
-        broker = servers.pop("DECOCT_BROKER_URL")
+        del servers["DECOCT_BROKER_URL"]
+        broker, own = stack.enter_context(redis_server())  # one that a test may kill
         quick = {"DECOCT_LEASE_SECONDS": "4", "DECOCT_SWEEP_SECONDS": "0.5", "DECOCT_CPU_WORKERS": "1"}
         (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in (servers | quick).items()))
         text = compose(folder, POSTGRES_PASSWORD=database.password, DECOCT_API_KEYS=f"ann:{KEY}").stdout
         for inside, here in {
             "postgres:5432/decoct": f"127.0.0.1:{database.port}{database.path}",
-            "redis://redis:6379/0": broker,
+            "redis://redis:6379/0": own["DECOCT_BROKER_URL"],
             '"0.0.0.0"': '"127.0.0.1"',
             '"8000"': f'"{port}"',
             "127.0.0.1:8000": f"127.0.0.1:{port}",
@@ -138,15 +138,29 @@ def test_a_job_reuses_an_encoder_through_the_shared_store(fleet):
     assert (job["status"], job["diagnostics"]["p"]) == ("succeeded", 2)
 
 
-def test_queued_jobs_outlive_a_flushed_broker(fleet):
-    for worker in fleet.workers:
-        worker.running(COMPUTE)[0].suspend()
-    jobs = [submit(fleet.http, fleet.dataset) for _ in range(6)]
-    with redis.Redis.from_url(fleet.broker) as broker:
-        broker.flushdb()
-    for worker in fleet.workers:
-        worker.running(COMPUTE)[0].resume()
-    assert [points(fleet.http, job) for job in jobs] == [fleet.expected] * 6
+def test_jobs_and_workers_outlive_a_broker_that_forgets_everything(fleet):
+    """It dies while both workers have a message that they can then not acknowledge."""
+    http, computes = fleet.http, [worker.running(COMPUTE)[0] for worker in fleet.workers]
+    for compute in computes:
+        compute.suspend()
+    running = [wait(http, submit(http, fleet.dataset), ["running"])["id"] for _ in computes]
+    queued = [submit(http, fleet.dataset) for _ in range(2)]
+    fleet.broker.kill()
+    queued.append(submit(http, fleet.dataset))
+    for compute in computes:
+        compute.resume()
+    assert [points(http, job) for job in running] == [fleet.expected] * 2
+    until(lambda: all("Couldn't ack" in worker.log.read_text() for worker in fleet.workers))
+    fleet.broker.start()
+    assert [points(http, job) for job in queued] == [fleet.expected] * 3
+
+
+def test_a_busy_worker_keeps_no_job_from_an_idle_one(fleet):
+    job, holder = held_job(fleet)
+    others = [submit(fleet.http, fleet.dataset) for _ in range(4)]
+    assert [points(fleet.http, each) for each in others] == [fleet.expected] * 4
+    holder.running(COMPUTE)[0].resume()
+    assert wait(fleet.http, job)["attempts"] == 1
 
 
 def test_a_frozen_workers_job_is_finished_by_another_and_only_once(fleet):

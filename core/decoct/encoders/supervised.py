@@ -74,9 +74,7 @@ def fit_supervised(training: Training, p: int | None) -> Codec:
         curves.append(losses)
     codec = _codec(reduce(Sum.of, scorers), replace(training, tick=part(training.tick, 0.97, 1)), p)
     kind = "convolutional network" if training.image_shape else "multilayer perceptron"
-    note = (
-        f"The encoder is a {kind}, trained on the labels of {len(rows):,} rows for {members * schedule.steps:,} steps."
-    )
+    note = f"The encoder is a {kind}, trained on {len(rows):,} labelled rows for {members * schedule.steps:,} steps."
     return replace(codec, losses={"encoder": [fmean(each) for each in zip(*curves, strict=True)]}, notes=[note])
 
 
@@ -118,11 +116,8 @@ def _codec(scorer: Network, training: Training, p: int) -> Codec:
     ridge = 1e-3 * len(rows) * torch.eye(k, device=rows.device)
     explained = torch.linalg.solve(scores.T @ scores + ridge, scores.T @ (rows - row_mean))  # (k, d)
     rest = rows - row_mean - scores @ explained
-    axes = (
-        principal_axes(replace(training, rows=rest, tick=part(training.tick, 1, 1)), p - k).directions
-        if p > k
-        else rest[:0].T
-    )  # (d, p - k)
+    unexplained = replace(training, rows=rest, tick=part(training.tick, 1, 1))
+    axes = principal_axes(unexplained, p - k).directions if p > k else rest[:0].T  # (d, p - k)
     detail = rest @ axes
 
     # The detail is weighed against the scores, and the whole is scaled to a mean variance of 1.

@@ -15,7 +15,7 @@ COPY app app
 RUN pip wheel --no-deps --wheel-dir /dist .
 # The API needs all the dependencies but those that only distilling uses.
 RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
-    | grep -vE '^(torch|gpytorch|linear.operator|matplotlib)\b' > /dist/api.txt
+    | grep -vE '^(torch|gpytorch)\b' > /dist/api.txt
 
 FROM base AS api
 RUN --mount=from=build,source=/dist,target=/dist pip install -r /dist/api.txt && pip install --no-deps /dist/*.whl

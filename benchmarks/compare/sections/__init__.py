@@ -1,0 +1,1 @@
+"""The sections of the benchmark. Each takes the Bench, and prints its tables."""

@@ -16,7 +16,7 @@ from decoct_app.client import Client, ServiceError
 from services import Server, serving
 
 METHODS, ENCODERS = ("bdc", "ld"), ("linear", "autoencoder", "supervised", "pretrained")
-IMAGES, QUICK_IMAGES = 500, 60  # few, since a pretrained model takes milliseconds for each
+IMAGES, QUICK_IMAGES = 300, 60  # few, since a pretrained model takes milliseconds for each
 SIZES = {"ipc": 3, "p": 16}
 WAYS = ("Python", "Command line", "HTTP")
 

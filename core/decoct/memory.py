@@ -17,6 +17,11 @@ BASE_BYTES = 600 * 2**20  # torch, the learners and the kernel tiles
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+def default_points(classes: int) -> int:
+    """The default m for data with rows to spare: 256, or ten per class, falling to two as that passes 2,048."""
+    return max(256, min(10 * classes, 2_048), 2 * classes)
+
+
 def working_rows(options: Options, width: int, m: int) -> int:
     """The most rows that a job fits its points to."""
     # A network trained on the labels gains from every row.
@@ -28,7 +33,7 @@ def estimate_bytes(options: Options, summary: Summary) -> int:
     """A job's peak memory, to within a factor of about two."""
     columns = check_columns(summary, options)
     classes = columns.classes or 1
-    m = min(options.m or (options.ipc or 0) * classes or max(256, 10 * classes), summary.rows)
+    m = min(options.m or (options.ipc or 0) * classes or default_points(classes), summary.rows)
     width = columns.width + EMBEDDING_WIDTH * columns.has_text
     p = min(width, 256) if options.p == "auto" else options.p
     training = min(summary.rows, working_rows(options, width, m))

@@ -7,9 +7,9 @@ import numpy as np
 from decoct.checks import check_size
 from decoct.data import Limits
 from decoct.errors import InputError
+from decoct.memory import default_points
 from decoct.options import Options
 
-DEFAULT_POINTS = 256
 TINY_CLASS = 20  # a class with fewer rows needs all of them for training
 SAMPLE_FLOOR = 200  # rows that a rare class keeps when the training rows are sampled
 
@@ -49,7 +49,7 @@ def point_counts(sizes: np.ndarray, classified: bool, options: Options, limits: 
         counts = np.minimum(sizes, options.ipc)
         check_size(int(counts.sum()), rows, classes, limits)
         return counts
-    m = options.m or min(rows, max(classes, 10, min(rows // 10, max(DEFAULT_POINTS, 10 * classes), limits.m)))
+    m = options.m or min(rows, max(classes, 10, min(rows // 10, default_points(classes), limits.m)))
     check_size(m, rows, classes, limits)
     # A learner needs several points to see a class at all. A distribution is only distorted by them.
     floor = np.clip(m // (5 * classes), min(2, m // classes), 10 if options.method == "ld" else 2)

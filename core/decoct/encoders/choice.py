@@ -106,6 +106,7 @@ class Judge:
         self.training = replace(training, rows=training.rows[:cut], targets=None if targets is None else targets[:cut])
         kept = slice(cut if cut < len(training.rows) else 0, None)
         self._rows, self._targets = training.rows[kept], None if targets is None else targets[kept]
+        self._few = self._rows[: min(RMMD_ROWS, max(RMMD_ROWS // 3, 2**22 // self._rows.shape[1]))]
         self._kernel = Gaussian([median_distance(training.rows)])
         # At the median width, the mean of the kernel is near 0.6.
         self.tolerance = NEAR_BEST_RMMD * (0.4 / m) ** 0.5
@@ -115,13 +116,13 @@ class Judge:
         return {"p": p, "rmmd": self.rmmd(codec), **({"score": self._score(codec)} if with_score else {})}
 
     def rmmd(self, codec: Codec) -> float:
-        return mmd(self._kernel, self._rows[:RMMD_ROWS], self._rebuilt(codec))
+        return mmd(self._kernel, self._few, self._rebuilt(codec))
 
     def error(self, codec: Codec) -> float:
-        return float((self._rebuilt(codec) - self._rows[:RMMD_ROWS]).square().mean())
+        return float((self._rebuilt(codec) - self._few).square().mean())
 
     def _rebuilt(self, codec: Codec) -> Tensor:
-        return run(codec.decoder, run(codec.encoder, self._rows[:RMMD_ROWS]))
+        return run(codec.decoder, run(codec.encoder, self._few))
 
     def _score(self, codec: Codec) -> float:
         """The share of the labels' variance that NTK regression explains. It is less noisy than an accuracy."""

@@ -26,8 +26,8 @@ def build(plan: dict[str, Any]) -> Network:
 def run(network: nn.Module, rows: Tensor, tick: Tick = silent) -> Tensor:
     """`network` on any number of rows, a block at a time."""
     blocks, outputs = rows.split(max(1, BLOCK_NUMBERS // rows.shape[1])), []
-    for block in blocks:
-        tick(len(outputs) / len(blocks))
+    for number, block in enumerate(blocks):
+        tick(number / len(blocks))
         outputs.append(network(block))
     return torch.cat(outputs)
 
@@ -113,4 +113,6 @@ def rescaling(mean: Tensor, scale: Tensor) -> Codec:
 def standardised(codec: Codec, latents: Tensor) -> Codec:
     """`codec` with its latent space shifted and scaled, so that `latents` get mean 0 and a spread of 1."""
     outer = rescaling(latents.mean(0), spread(latents))
-    return replace(codec, encoder=Chain.of(codec.encoder, outer.encoder), decoder=Chain.of(outer.decoder, codec.decoder))
+    return replace(
+        codec, encoder=Chain.of(codec.encoder, outer.encoder), decoder=Chain.of(outer.decoder, codec.decoder)
+    )

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from decoct.encoders.interface import Codec, Training
-from decoct.encoders.layers import Affine
+from decoct.encoders.layers import Affine, run
 from decoct.progress import Tick
 
 # Rows that fix the axes. On Fashion-MNIST, all 60,000 keep under 0.5% more of the variance than 8,192 do.
 AXES_ROWS = {"low": 4_096, "normal": 8_192, "high": 65_536}
 WIDEST_EXACT = 1_536  # above this, the covariance matrix costs more than power iterations
 ROW_LENGTH = 4.5  # shorter rows help an MLP, and longer ones logistic regression
+WHITENING = 0.4  # the power of each axis's deviation that it is divided by; fine detail tells classes apart
 POWER_STEPS = 3
 SPARE_AXES = 16  # power iterations converge slowest on their last axes, which are dropped
 
@@ -61,12 +62,12 @@ def _leading_subspace(centred: Tensor, k: int, generator: torch.Generator, tick:
     return basis
 
 
-def balanced(codec: Codec) -> Codec:
+def balanced(codec: Codec, rows: Tensor) -> Codec:
     """A linear codec, turned so that every latent column has about the same variance, and with short rows.
 
     Adam takes equal steps in every column, and so magnifies the last principal axes, which are mostly noise. A
     network's random start also fades more on short rows. Together the two are worth eight points of accuracy to an
-    MLP on 100 Fashion-MNIST points. Distances keep their proportions, so other learners are not affected.
+    MLP on 100 Fashion-MNIST points. The axes are also partly whitened first, which gains every learner a little.
     """
     encoder, decoder = codec.encoder, codec.decoder
     if not (isinstance(encoder, Affine) and isinstance(decoder, Affine)):
@@ -74,6 +75,8 @@ def balanced(codec: Codec) -> Codec:
     p = len(encoder.bias)
     steps = torch.arange(p, device=encoder.weight.device, dtype=torch.float64) + 0.5
     turn = ((math.pi / p * steps[:, None] * steps).cos() * (2 / p) ** 0.5).float()  # the DCT-IV: its own inverse
-    scale = min(1.0, ROW_LENGTH / p**0.5)
-    encoder = Affine.of(encoder.weight @ turn * scale, encoder.bias @ turn * scale)
-    return replace(codec, encoder=encoder, decoder=Affine.of(turn @ decoder.weight / scale, decoder.bias))
+    variances = run(encoder, rows[:4096]).var(0, correction=0)
+    gains = variances.clamp(min=0.01) ** (-WHITENING / 2)
+    gains = gains * min(1.0, ROW_LENGTH / p**0.5) * (gains**2 * variances).mean().clamp(min=1e-6).rsqrt()
+    encoder = Affine.of(encoder.weight * gains @ turn, encoder.bias * gains @ turn)
+    return replace(codec, encoder=encoder, decoder=Affine.of(turn / gains @ decoder.weight, decoder.bias))

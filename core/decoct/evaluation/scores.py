@@ -52,7 +52,12 @@ def score(answers: Tensor | np.ndarray, truth: Tensor) -> float:
 
 
 def measure_scores(
-    problem: Problem, points: Side, soft_labels: Tensor | None, test: Side, predict: Callable[[Tensor], Tensor], tick: Tick
+    problem: Problem,
+    points: Side,
+    soft_labels: Tensor | None,
+    test: Side,
+    predict: Callable[[Tensor], Tensor],
+    tick: Tick,
 ) -> dict[str, Any]:
     """The diagnostics' scores. Every learner works in the latent space."""
     assert problem.targets is not None and points.targets is not None and test.targets is not None
@@ -66,12 +71,14 @@ def measure_scores(
         "full": (latents[full], targets[full]),
     }
     # A small job's scores should take no longer than the job.
-    width, steps = (1024, 300) if len(latents) > FULL_ROWS[effort] else (256, 150)
+    width, steps = (1024, 200) if len(latents) > FULL_ROWS[effort] else (256, 100)
     learners = _learners(problem)
     scores: dict[str, dict[str, float]] = {name: {} for name in ("network", *learners)}
     for number, (name, (rows, labels)) in enumerate(sets.items()):
         step = part(tick, number / 3, (number + 1) / 3)
-        values = soft_labels if name == "distilled" and soft_labels is not None else as_values(labels, len(problem.counts))
+        values = (
+            soft_labels if name == "distilled" and soft_labels is not None else as_values(labels, len(problem.counts))
+        )
         answers = wide_network(rows, values, unseen, width=width, steps=steps, tick=part(step, 0, 0.5))
         scores["network"][name] = score(answers, truth)
         x, y = rows.cpu().numpy(), labels.cpu().numpy()

@@ -7,10 +7,10 @@ from torch import Tensor
 from decoct.kernels.base import Kernel
 from decoct.kernels.distances import median_distance, spacing
 from decoct.kernels.quadratic import Quadratic
-from decoct.kernels.radial import Gaussian, InverseMultiquadric, Laplace
+from decoct.kernels.radial import Gaussian, InverseMultiquadric, Laplace, Radial
 from decoct.options import KernelName
 
-RADIAL = {"gaussian": Gaussian, "laplace": Laplace, "imq": InverseMultiquadric}
+RADIAL: dict[str, type[Radial]] = {"gaussian": Gaussian, "laplace": Laplace, "imq": InverseMultiquadric}
 
 # The finest width is this many times the gap between neighbouring points, and at most a share of the median.
 GAPS_PER_WIDTH = 2.4

@@ -21,7 +21,8 @@ class NTK(Kernel):
         self.bias = bias
 
     def __call__(self, a: Tensor, b: Tensor) -> Tensor:
-        return _Tile.apply(*(torch.nn.functional.pad(rows, (0, 1), value=self.bias) for rows in (a, b)))
+        a, b = (torch.nn.functional.pad(rows, (0, 1), value=self.bias) for rows in (a, b))
+        return _Tile.apply(a, b)  # type: ignore[no-untyped-call]
 
     def diagonal(self, a: Tensor) -> Tensor:
         return 2 * (a.square().sum(-1) + self.bias**2)

@@ -33,7 +33,8 @@ class Radial(Kernel):
         """The profile's derivative by the squared distance, as a tensor times a number."""
 
     def __call__(self, a: Tensor, b: Tensor) -> Tensor:
-        return _Tile.apply(a, b, self, torch.is_grad_enabled() and (a.requires_grad or b.requires_grad))
+        with_slope = torch.is_grad_enabled() and (a.requires_grad or b.requires_grad)
+        return _Tile.apply(a, b, self, with_slope)  # type: ignore[no-untyped-call]
 
     def diagonal(self, a: Tensor) -> Tensor:
         return a.new_ones(len(a))

@@ -3,16 +3,16 @@
 import torch
 from torch import Tensor
 
-from decoct.descent import adam, lbfgs
+from decoct.descent import lbfgs
 from decoct.encoders.layers import run, spread
 from decoct.kernels.base import Kernel
 from decoct.kernels.choice import automatic_widths, named_kernel
 from decoct.kernels.joint import Joint, label_kernel, with_labels
 from decoct.methods.herding import herd
-from decoct.methods.parts import parts
+from decoct.methods.parts import MOST_POINTS, parts
 from decoct.methods.problem import Points, Problem
+from decoct.methods.refine import refine
 from decoct.methods.sketch import Sketch
-from decoct.methods.validity import Snap, ValidRows
 from decoct.progress import Tick, part
 
 LANDMARKS_PER_POINT = {"low": 3, "normal": 6, "high": 10}
@@ -22,7 +22,6 @@ TOLERANCE = {"low": 0.2, "normal": 0.08, "high": 0.01}  # the gain in squared MM
 CANDIDATES = {"low": 2_048, "normal": 4_096, "high": 8_192}  # the rows that output="rows" picks from
 EXCHANGE_PASSES = 5  # later ones change almost nothing
 COARSE_WIDTH = 256  # from here on the products outweigh the rest of a kernel, and their rounding averages out
-TABLE_RATE = 0.1  # a category can change within ten steps
 
 
 def bdc(problem: Problem, tick: Tick) -> Points:
@@ -77,27 +76,15 @@ def choose_kernel(problem: Problem, space: Tensor, *, coarse: bool = False) -> K
 
 
 def _move(problem: Problem, sketch: Sketch, rows: Tensor, start: Tensor, tick: Tick) -> tuple[Tensor, list[float]]:
-    """Improves on the rows `start`, within the range of `rows`."""
-    effort, low, high = problem.options.effort, rows.amin(0), rows.amax(0)
+    """Improves on the labelled rows `start`, within the range of `rows`."""
+    effort = problem.options.effort
+    # The parts' errors average out, so each of many parts needs fewer steps.
+    steps = round(STEPS[effort] * min(1.0, MOST_POINTS / problem.m) ** 0.5)
     if problem.snap is not None:
-        return _move_valid_rows(problem, problem.snap, sketch, start, low, high, tick)
-    return lbfgs(sketch.squared_mmd, start, low, high, STEPS[effort], TOLERANCE[effort], tick)
-
-
-def _move_valid_rows(
-    problem: Problem, snap: Snap, sketch: Sketch, start: Tensor, low: Tensor, high: Tensor, tick: Tick
-) -> tuple[Tensor, list[float]]:
-    width = problem.rows.shape[1]
-    valid, labels = ValidRows(snap, start[:, :width], problem.generator), start[:, width:].clone()
-
-    def constrain() -> None:
-        valid.constrain()
-        labels.clamp_(low[width:], high[width:])
-
-    def loss(done: float) -> Tensor:
-        return sketch.squared_mmd(torch.cat([valid.at(done), labels], 1))
-
-    rate = TABLE_RATE * min(1.0, 3 * float(spread(sketch.landmarks[:, :width])))
-    curve = adam([(valid.free, rate), (labels, rate)], loss, STEPS[problem.options.effort], tick, constrain)
-    moved = torch.cat([valid.at(1.0), labels], 1)
-    return moved if sketch.squared_mmd(moved) < sketch.squared_mmd(start) else start, curve
+        return refine(problem, sketch, rows, start, steps, tick)
+    share = 1.0 if problem.targets is None else 0.5
+    bounds = rows.amin(0), rows.amax(0)
+    points, curve = lbfgs(sketch.squared_mmd, start, *bounds, steps, TOLERANCE[effort], part(tick, 0, share))
+    if problem.targets is not None:
+        points, _ = refine(problem, sketch, rows, points, steps // 3, part(tick, share, 1))
+    return points, curve

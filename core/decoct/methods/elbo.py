@@ -50,18 +50,22 @@ def maximise_elbo(problem: Problem, points: Movable, tick: Tick) -> list[float]:
     assert problem.targets is not None
     latents, truth, classes = problem.latents, problem.targets, len(problem.counts)
     kernel, start = scaled_ntk(latents), points.latents(0.0).detach()
-    tangent = TangentKernel(kernel, float(kernel.diagonal(latents).mean()))
     means = SparsePosterior(problem, start, part(tick, 0, 0.1)).gaussian()[0]
     batch = min(max(BATCH_NUMBERS // means.numel(), 32), 512, len(latents))
 
     with torch.device(latents.device):
+        tangent = TangentKernel(kernel, float(kernel.diagonal(latents).mean()))
         model, likelihood = SparseGP(tangent, start, means.shape[1]), gpytorch.likelihoods.GaussianLikelihood()
         likelihood.noise, model.covariance.outputscale = 0.1, 1.0
         strategy, elbo = model.variational_strategy, gpytorch.mlls.VariationalELBO(likelihood, model, len(latents))
         # q(u) starts at its best mean for the starting points, so that every step goes to the points.
-        whitened = torch.linalg.solve_triangular(cholesky(tangent.forward(start, start), JITTER), means.double(), upper=False)
+        whitened = torch.linalg.solve_triangular(
+            cholesky(tangent.forward(start, start), JITTER), means.double(), upper=False
+        )
         belief = strategy._variational_distribution
-        belief.initialize(variational_mean=whitened.T.float(), _variational_stddev=min(1.0, (problem.m / len(latents)) ** 0.5))
+        belief.initialize(
+            variational_mean=whitened.T.float(), _variational_stddev=min(1.0, (problem.m / len(latents)) ** 0.5)
+        )
         strategy.variational_params_initialized.fill_(1)
 
         def loss(done: float) -> Tensor:

@@ -9,7 +9,7 @@ from decoct.methods.problem import Problem
 
 MOST_POINTS = {"low": 256, "normal": 512, "high": 768}  # a step's cost grows with the cube of this
 POINTS_PER_CLASS = 8  # with fewer than this left for each class, an episode drops classes instead
-RAREST = 0.2  # a class is drawn at least this share as often as if all were equal, or its points would give it up
+RAREST = 0.3  # a class is drawn at least this share as often as if all were equal, or its points would give it up
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,11 @@
 import torch
 from torch import Tensor
 
-from decoct.encoders.layers import run, spread
+from decoct.encoders.layers import run
 from decoct.methods.problem import Problem
 from decoct.methods.validity import Snap, ValidRows
 
 RATE = 0.1  # Adam's peak step, in standard deviations of each latent column
-TABLE_RATE = 0.1  # in standard deviations of a column; a category can change within ten steps
 
 
 class FreePoints:
@@ -40,9 +39,8 @@ class RowPoints:
 
     def __init__(self, problem: Problem, snap: Snap, start: Tensor) -> None:
         self._encoder = problem.codec.encoder
-        self.valid = ValidRows(snap, run(problem.codec.decoder, start), problem.generator)
-        self.variables = self.valid.free
-        self.rate = TABLE_RATE * min(1.0, 3 * float(spread(problem.rows[:4096])))
+        self.valid = ValidRows(snap, run(problem.codec.decoder, start), problem.rows, problem.generator)
+        self.variables, self.rate = self.valid.free, self.valid.rate
 
     def latents(self, done: float) -> Tensor:
         return self._encoder(self.valid.at(done))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-MOST_POINTS = 512  # per part: a sketch of a few thousand landmarks describes no more than this well
+MOST_POINTS = 512  # a sketch of a few thousand landmarks describes no more than this well
+PART_POINTS = 200  # the parts of a larger set; the cost of each point grows with this
 
 
 @dataclass(frozen=True)
@@ -20,27 +21,28 @@ class Part:
 
 
 def parts(latents: Tensor, members: tuple[Tensor, ...], counts: list[int]) -> Iterator[Part]:
-    """Parts of at most `MOST_POINTS`, for classes with these rows and these numbers of points."""
+    """The parts, for classes with these rows and these numbers of points."""
+    most = MOST_POINTS if sum(counts) <= MOST_POINTS else PART_POINTS
     group: list[tuple[Tensor, int]] = []
     for rows, count in zip(members, counts, strict=True):
-        for cell in _regions(latents, rows, count):
-            if sum(k for _, k in group) + cell[1] > MOST_POINTS:
+        for cell in _regions(latents, rows, count, most):
+            if sum(k for _, k in group) + cell[1] > most:
                 yield _join(group)
                 group = []
             group.append(cell)
     yield _join(group)
 
 
-def _regions(latents: Tensor, rows: Tensor, m: int) -> Iterator[tuple[Tensor, int]]:
+def _regions(latents: Tensor, rows: Tensor, m: int, most: int) -> Iterator[tuple[Tensor, int]]:
     """Halves the rows and their points along the widest column, until the pieces are small enough."""
-    if m <= MOST_POINTS:
+    if m <= most:
         yield rows, m
         return
     order = rows[latents[rows, latents[rows[:2048]].var(0).argmax()].argsort(stable=True)]
     cut = len(rows) * (m // 2) // m
     # Sorted row numbers are in random order again.
-    yield from _regions(latents, order[:cut].sort().values, m // 2)
-    yield from _regions(latents, order[cut:].sort().values, m - m // 2)
+    yield from _regions(latents, order[:cut].sort().values, m // 2, most)
+    yield from _regions(latents, order[cut:].sort().values, m - m // 2, most)
 
 
 def _join(cells: list[tuple[Tensor, int]]) -> Part:

@@ -15,11 +15,12 @@ from decoct.progress import Tick
 
 JITTER = 1e-6  # the least ridge, relative to the prior variance
 NOISES = (1e-3, 1e-2, 0.1, 1.0)  # what the labels' noise is chosen from, on the same scale
-LOGIT_VARIANCE = 20.0  # the prior variance of a logit. More gives labels that a finite network cannot follow.
+LOGIT_VARIANCE = 10.0  # the prior variance of a logit. More gives labels that a finite network cannot follow.
 CROSS_NUMBERS = 2**25  # rows x points that are held; beyond about 600 points, a sample of the rows
 SOFTMAX_STEPS = 32
 MOST_LOGITS = 2**17  # points x classes; beyond it the softmax fit costs more than the rest of the job
 MANY_POINTS = 1_024  # beyond it each factorisation takes seconds, so only one noise is tried
+USUAL_NOISE = 0.1
 
 
 def as_values(targets: Tensor, classes: int) -> Tensor:
@@ -35,7 +36,7 @@ class SparsePosterior:
     def __init__(self, problem: Problem, points: Tensor, tick: Tick) -> None:
         assert problem.targets is not None
         latents, kernel = problem.latents, scaled_ntk(problem.latents)
-        m, self.n = len(points), min(len(latents), max(CROSS_NUMBERS // len(points), 4 * len(points)))
+        m, self.n = len(points), min(len(latents), max(CROSS_NUMBERS // len(points), 2 * len(points)))
         self.targets, self.classes = problem.targets[: self.n], len(problem.counts)
         self.variance = float(kernel.diagonal(latents[: self.n]).mean())
         self.factor = cholesky(kernel(points.double(), points.double()), JITTER)
@@ -58,7 +59,7 @@ class SparsePosterior:
         With the points fixed, the best variational distribution and the kernel's scale have closed forms.
         """
         fits, outputs = [], self.moments.shape[1]
-        for share in NOISES if len(self.factor) <= MANY_POINTS else NOISES[2:3]:
+        for share in NOISES if len(self.factor) <= MANY_POINTS else (USUAL_NOISE,):
             noise = share * self.variance
             inner = self._inner(noise)
             weights = torch.cholesky_solve(self.moments, inner) / noise

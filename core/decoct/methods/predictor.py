@@ -7,7 +7,7 @@ from torch import Tensor
 from decoct.kernels.ntk import NTK
 from decoct.kernels.solve import solve
 from decoct.kernels.sums import kernel_sums
-from decoct.methods.posterior import JITTER, NOISES
+from decoct.methods.posterior import JITTER, MANY_POINTS, NOISES, USUAL_NOISE
 
 TUNING_ROWS = 2_048
 
@@ -30,6 +30,8 @@ class Predictor:
 
 def hard_label_predictor(kernel: NTK, points: Tensor, values: Tensor, latents: Tensor, truth: Tensor) -> Predictor:
     """The predictor from the points' own labels, at the noise that best predicts `truth` (n, c) at `latents`."""
+    if len(points) > MANY_POINTS:
+        return Predictor(kernel.bias, USUAL_NOISE)
     gram, cross = kernel(points, points), kernel(latents, points).double()
     errors = {noise: float((cross @ solve(gram, values, noise) - truth).square().sum()) for noise in NOISES}
     return Predictor(kernel.bias, min(errors, key=errors.__getitem__))

@@ -15,9 +15,12 @@ from decoct.kernels.radial import LOG2_E
 GP_RIDGE = 0.1  # times the squared length of a row: about where gradient descent on a wide network stops
 NETWORK_RIDGE = 5.0  # damps the steps towards the network's largest margin
 SVM_RIDGE = 2.0  # with so few points most are at the bound C = 1, which acts like a large ridge
+SVM_POINTS = 15  # with more points per class fewer are at the bound, and the ridge falls in proportion
+VOTE_FLOOR = 0.01  # a row far inside another class is given up, rather than bending the points to it
 NEWTON_STEPS = 5  # of the logistic fits; their answers barely move after that
 CURVATURE = 0.2  # a bound on the softmax loss's second derivative, in place of the Hessian
-NEIGHBOUR_SHARPNESS = 6.0
+NEIGHBOUR_SHARPNESS = 20.0
+RESPONSE_SHARPNESS = 6.0  # responses gain from averaging a few neighbours
 SPLITS = 192  # about this many thresholds in all, where the columns allow
 SPLIT_SOFTNESS = 0.25  # of a column's standard deviation
 LOGIT_SCALE = 8.0  # logits are about this many times larger than least-squares scores
@@ -115,10 +118,12 @@ def support_vectors(lesson: Lesson) -> Tensor:
     points, mean = lesson.points, lesson.values.mean(0)
     sharpness = -LOG2_E / (points.var(correction=0) * points.shape[1] + 1e-6 * lesson.energy)
     own = (differentiable_distances(points, points) * sharpness).exp2()
-    return torch.addmm(mean, (lesson.squared * sharpness).exp2(), ridge(own, lesson.values - mean, SVM_RIDGE))
+    penalty = min(SVM_RIDGE, SVM_POINTS * len(mean) / len(points)) if lesson.classified else SVM_RIDGE
+    return torch.addmm(mean, (lesson.squared * sharpness).exp2(), ridge(own, lesson.values - mean, penalty))
 
 
 def nearest_neighbour(lesson: Lesson) -> Tensor:
     """A soft nearest neighbour."""
-    votes = soft_votes(lesson.squared, lesson, NEIGHBOUR_SHARPNESS)
-    return (votes + 1e-4).log() / LOGIT_SCALE if lesson.classified else votes
+    if not lesson.classified:
+        return soft_votes(lesson.squared, lesson, RESPONSE_SHARPNESS)
+    return (soft_votes(lesson.squared, lesson, NEIGHBOUR_SHARPNESS) + VOTE_FLOOR).log() / LOGIT_SCALE

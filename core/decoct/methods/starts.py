@@ -51,9 +51,10 @@ def dpp(rows: Tensor, k: int, generator: Generator, tick: Tick) -> Tensor:
     rows = rows[: max(2048, DPP_POOL * k)]
     kernel = scaled_ntk(rows)
     variances, factor, chosen = kernel.diagonal(rows), rows.new_zeros(k, len(rows)), []
+    rounding = 1e-3 * variances  # what float32 leaves of a row that is already explained
     for step in range(k):
         tick(step / k)
-        pick = torch.multinomial(variances.clamp(min=0) + 1e-30, 1, generator=generator)
+        pick = torch.multinomial(variances * (variances > rounding) + 1e-30, 1, generator=generator)
         column = (kernel(rows[pick], rows) - factor[:step, pick].T @ factor[:step])[0]
         factor[step] = column / column[pick].clamp(min=1e-3 * kernel.bias**2).sqrt()
         variances = (variances - factor[step].square()).index_fill_(0, pick, 0)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from decoct.methods.readouts import LOGIT_SCALE, Lesson, differentiable_distances, ridge, soft_votes
+from decoct.methods.readouts import LOGIT_SCALE, VOTE_FLOOR, Lesson, differentiable_distances, ridge, soft_votes
 
 NEIGHBOURS = 5
 EDGE = 0.05  # how softly the fifth neighbour gives way to the sixth, as a share of their squared distance
@@ -25,7 +25,7 @@ def random_tree(lesson: Lesson) -> Tensor:
     draws = torch.rand(lesson.points.shape[1], generator=lesson.generator, device=lesson.points.device)
     mask = draws <= draws.amin().clamp(min=TREE_COLUMNS)
     votes = soft_votes(differentiable_distances(lesson.rows * mask, lesson.points * mask), lesson, TREE_SHARPNESS)
-    return (votes + 0.01).log() / LOGIT_SCALE
+    return (votes + VOTE_FLOOR).log() / LOGIT_SCALE
 
 
 def stumps(lesson: Lesson) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from decoct.descent import adam
+from decoct.kernels.distances import squared_distances
 from decoct.kernels.ntk import scaled_ntk
 from decoct.methods.episodes import Episodes
 from decoct.methods.movable import Movable
@@ -26,12 +27,12 @@ from decoct.methods.table_readouts import false_splits, five_neighbours, random_
 from decoct.progress import Tick
 
 STEPS = {"low": 100, "normal": 320, "high": 1_500}
-EPOCHS = {"low": 10, "normal": 25, "high": 100}  # on little data, more steps only learn the rows by heart
+EPOCHS = {"low": 10, "normal": 16, "high": 100}  # on little data, more steps only learn the rows by heart
 FEWEST_STEPS = 40
 BATCH = 1_024
 SOFT_LABEL_RATE = 0.02
 RESPONSE_RATE = 0.003  # any faster, and responses grow extreme to suit the smooth learners, which misleads trees
-PULL = 0.4  # towards the start. Unchecked, the points drift to where only the read-outs can use them.
+PULL = 0.3  # towards the start. Unchecked, the points drift to where only the read-outs can use them.
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,14 @@ class Recipe:
 
     readouts: dict[Callable[[Lesson], Tensor], float]
     false_splits: float = 0.0
+    jitter: float = 0.0  # noise on the rows, as a share of their distance from the points; it curbs overfitting
 
 
-LATENTS = Recipe({gaussian_process: 3, network: 1, linear: 0.5, support_vectors: 1, nearest_neighbour: 1.5})
-ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 1, random_tree: 1})
-TABLE_CLASSES = Recipe({gaussian_process: 0.7, linear: 1, support_vectors: 1, five_neighbours: 2, random_tree: 2.5}, 10)
+LATENTS = Recipe(
+    {gaussian_process: 3, network: 1, linear: 0.8, support_vectors: 1.5, nearest_neighbour: 3.5}, jitter=0.4
+)
+ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 1.5, nearest_neighbour: 2, random_tree: 1})
+TABLE_CLASSES = Recipe({gaussian_process: 0.7, linear: 1, support_vectors: 2, five_neighbours: 2, random_tree: 2.5}, 10)
 COLUMN_RESPONSES = Recipe(
     {gaussian_process: 1, linear: 1, support_vectors: 1, nearest_neighbour: 1.5, five_neighbours: 1, stumps: 2}
 )
@@ -65,6 +69,10 @@ def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> 
     kernel, energy = scaled_ntk(latents), float(latents[:4096].square().sum(1).mean()) or 1.0
     batch = min(BATCH, max(len(latents) // 4, 64))
     episodes, start = Episodes(problem, targets, batch), points.latents(0.0).detach().clone()
+    steps = min(STEPS[effort], max(FEWEST_STEPS, EPOCHS[effort] * len(latents) // batch))
+    # One batch of noise serves every step, since it meets other rows each time.
+    gap = (squared_distances(latents[:256], start).amin(1).mean() / latents.shape[1]).sqrt()
+    jitters = latents.new_empty(batch, latents.shape[1]).normal_(generator=problem.generator) * (recipe.jitter * gap)
     values = as_values(targets, len(problem.counts))
     free_values, (lowest, highest) = values.clone(), problem.targets.aminmax(dim=0)
     log_temperatures = latents.new_full((len(recipe.readouts),), math.log(LOGIT_SCALE))
@@ -78,7 +86,7 @@ def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> 
     def loss(done: float) -> Tensor:
         episode, moved = episodes.draw(), points.latents(done)
         hard, soft = (each[episode.points][:, episode.columns] for each in (values, free_values))
-        rows = latents[episode.rows]
+        rows = latents[episode.rows].add_(jitters)
         lesson = Lesson(moved[episode.points], hard, soft, rows, classified, kernel, energy, problem.generator)
         total = PULL / energy * (moved - start)[episode.points].square().sum(1).mean()
         for (readout, weight), temperature in zip(recipe.readouts.items(), log_temperatures.exp(), strict=True):
@@ -94,5 +102,4 @@ def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> 
 
     groups = [(points.variables, points.rate), (free_values, SOFT_LABEL_RATE)]
     groups.append((log_temperatures, 0.03) if classified else (values, RESPONSE_RATE))
-    steps = min(STEPS[effort], max(FEWEST_STEPS, EPOCHS[effort] * len(latents) // batch))
     return adam(groups, loss, steps, tick, constrain)

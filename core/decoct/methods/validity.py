@@ -5,9 +5,11 @@ from torch import Generator, Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from decoct.data import Domain
+from decoct.encoders.layers import spread
 
 FEW_VALUES = 2  # a column with no more values is a flag, and is settled like a category
 SETTLING = (0.45, 0.85)  # the part of the steps in which rows' categories are fixed, one row after another
+RATE = 0.1  # Adam's peak step; a category can change within ten
 MEMORY = 0.05  # weight of the newest step in a cell's vote
 
 
@@ -65,8 +67,9 @@ class ValidRows:
     categories are fixed in turn at their usual values, and the rest of the set adapts to them.
     """
 
-    def __init__(self, snap: Snap, start: Tensor, generator: Generator) -> None:
+    def __init__(self, snap: Snap, start: Tensor, rows: Tensor, generator: Generator) -> None:
         self.snap, self.free, self._usual = snap, start.clone(), snap(start)
+        self.rate = RATE * min(1.0, 3 * float(spread(rows[:4096])))  # columns under a common scale may all be narrow
         draws = torch.rand(len(start), 1, generator=generator, device=start.device)
         self._settles_at = torch.where(snap.discrete, SETTLING[0] + (SETTLING[1] - SETTLING[0]) * draws, torch.inf)
 

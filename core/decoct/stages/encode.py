@@ -47,5 +47,5 @@ def _fit(prepared: Prepared, tick: Tick) -> Choice:
     training = Training(rows.numbers, rows.targets, shape, options.effort, request.generator, tick)
     choice = choose_codec(training, options, int(prepared.dataset.counts.sum()), preparation.is_table and not embedded)
     if options.method == "ld" and choice.name == "linear":
-        choice = replace(choice, codec=balanced(choice.codec))
+        choice = replace(choice, codec=balanced(choice.codec, rows.numbers))
     return replace(choice, name="pretrained") if embedded else choice

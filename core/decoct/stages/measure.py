@@ -26,7 +26,7 @@ def measure(job: Compressed, tick: Tick) -> tuple[Result, Side | None]:
     """The result, and the held-out rows in both spaces."""
     prepared, codec, knowledge = job.encoded.prepared, job.problem.codec, job.knowledge
     dataset, held, options = prepared.dataset, prepared.held_out, _settled_options(job)
-    unseen = held and Side(held.numbers, run(codec.encoder, held.numbers), held.targets)
+    unseen = Side(held.numbers, run(codec.encoder, held.numbers), held.targets) if held else None
     census = _take_census(job, unseen, part(tick, 0, 0.5))
     nearest = census.nearest.cpu().numpy() if job.decoded.real is None else job.decoded.real
     soft_labels = None if knowledge.soft_labels is None else knowledge.soft_labels.cpu().numpy()

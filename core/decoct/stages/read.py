@@ -32,7 +32,7 @@ class Dataset:
 
 def read(x: Any, y: Any, request: Request) -> Dataset:
     options, earlier = request.options, request.earlier
-    source = open_source(x, y, options, request.limits, like=earlier and earlier.preparation)
+    source = open_source(x, y, options, request.limits, like=earlier.preparation if earlier else None)
     check_job(options, source.summary, request.limits)
     check_memory(options, source.summary, machine_bytes())
 

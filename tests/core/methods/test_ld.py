@@ -1,0 +1,127 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import multivariate_normal
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs, make_circles, make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import r2_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+import decoct
+from decoct.kernels.ntk import scaled_ntk
+from decoct.methods.posterior import LOGIT_VARIANCE, NOISES, SparsePosterior
+from decoct.methods.problem import Problem
+from decoct.methods.starts import dpp, kmeans
+from decoct.progress import silent
+
+ld = partial(decoct.distill, method="ld", evaluate=False)
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def posterior_of(latents, targets, points, classes=1):
+    problem = Problem(latents, latents, targets, [1] * classes, None, None, None, None)
+    return SparsePosterior(problem, points, silent)
+
+
+def test_with_every_row_as_a_point_the_posterior_is_the_exact_gp():
+    x = torch.randn(60, 3, generator=torch.Generator().manual_seed(0))
+    y = x[:, :1].sin() + 0.3 * torch.randn(60, 1, generator=torch.Generator().manual_seed(1))
+    means, elbo = posterior_of(x, y, x).gaussian()
+    gram, fits = scaled_ntk(x)(x.double(), x.double()).numpy(), []
+    for share in NOISES:
+        noisy = gram + share * gram.diagonal().mean() * np.eye(60)
+        solved = np.linalg.solve(noisy, y.numpy()[:, 0])
+        scale = y.numpy()[:, 0] @ solved / 60
+        fits.append((multivariate_normal(cov=scale * noisy).logpdf(y[:, 0]) / 60, gram @ solved))
+    evidence, exact = max(fits, key=lambda fit: fit[0])
+    np.testing.assert_allclose(means[:, 0], exact, atol=5e-3)
+    assert elbo == pytest.approx(evidence, abs=5e-3)
+    assert posterior_of(x, y, x[:10]).gaussian()[1] < evidence
+
+
+def test_the_softmax_posterior_is_logistic_regression_on_the_kernel_features():
+    x, y = make_classification(600, 6, n_informative=5, n_redundant=0, n_classes=3, random_state=0)
+    x, y = torch.tensor(x, dtype=torch.float32), torch.tensor(y)
+    kernel, points = scaled_ntk(x), x[:20]
+    factor = np.linalg.cholesky(kernel(points.double(), points.double()))
+    features = np.linalg.solve(factor, kernel(points, x).numpy()).T
+    strength = LOGIT_VARIANCE / float(kernel.diagonal(x).mean())
+    theirs = LogisticRegression(C=strength, fit_intercept=False, max_iter=1000).fit(features, y)
+    ours = posterior_of(x, y, points, 3).softmax(silent).softmax(1)
+    np.testing.assert_allclose(ours, theirs.predict_proba(factor), atol=0.03)
+
+
+def test_kmeans_is_about_as_tight_as_scikit_learns():
+    x = torch.randn(1500, 4, generator=torch.Generator().manual_seed(0))
+    centres = kmeans(x, 12, torch.Generator().manual_seed(0), silent)
+    assert torch.cdist(x, centres).amin(1).square().sum() < 1.05 * KMeans(12, random_state=0).fit(x).inertia_
+
+
+def test_the_dpp_avoids_rows_that_repeat():
+    x = torch.cat([torch.ones(500, 5), torch.eye(5)])
+    assert len(dpp(x, 6, torch.Generator().manual_seed(0), silent).unique(dim=0)) == 6
+
+
+def test_the_default_serves_stock_learners_better_than_class_centres(handwritten):
+    x, test, y, truth = handwritten
+    result = ld(x, y, ipc=2, p=24)
+    seen, unseen = result.encode(x), result.encode(test)
+    centres = np.concatenate([KMeans(2, random_state=0).fit(seen[y == c]).cluster_centers_ for c in range(10)])
+    assert result.labels.tolist() == np.repeat(range(10), 2).tolist()
+    for learner in (LogisticRegression(), SVC(), KNeighborsClassifier(1), MLPClassifier(random_state=0)):
+        ours, plain = (learner.fit(each, result.labels).score(unseen, truth) for each in (result.points, centres))
+        assert ours >= plain, learner
+    assert np.mean(result.predict(test) == truth) > 0.93
+    np.testing.assert_array_equal(result.soft_labels.argmax(1), result.labels)
+
+
+@pytest.mark.parametrize("init", ["kmeans", "random", "dpp"])
+def test_the_papers_algorithm_raises_the_elbo_from_each_start(handwritten, init):
+    x, test, y, truth = handwritten
+    result = ld(x, y, ipc=3, p=16, objective="elbo", init=init, effort="low", holdout=0)
+    latents = torch.from_numpy(result.encode(x))
+    assert result.diagnostics["elbo"] > posterior_of(latents, torch.tensor(y), latents[:30], 10).gaussian()[1]
+    assert np.mean(result.diagnostics["losses"]["points"][-10:]) < result.diagnostics["losses"]["points"][0]
+    assert np.mean(result.predict(test) == truth) > 0.9
+    np.testing.assert_allclose(result.soft_labels.sum(1), 1, atol=0.3)
+
+
+@pytest.mark.parametrize("objective", ["transfer", "elbo"])
+def test_regression_gives_labels_in_the_users_units(waves, objective):
+    x, test, y, truth = waves
+    result = ld(x, y, m=60, objective=objective, effort="low")
+    assert result.classes is None
+    assert result.labels.shape == result.soft_labels.shape == (60, 2)
+    assert r2_score(truth, result.predict(test)) > 0.8
+    in_range = result.soft_labels.clip(y.min(0), y.max(0))
+    np.testing.assert_allclose(result.predict(result.decoded) / y.std(0), in_range / y.std(0), atol=0.05)
+
+
+def test_classes_that_differ_only_in_radius():
+    x, y = make_circles(1000, noise=0.05, factor=0.5, random_state=0)
+    assert np.mean(ld(x, y, ipc=8, effort="low").predict(x) == y) > 0.97
+
+
+def test_output_rows_gives_real_rows_that_beat_random_ones(handwritten):
+    x, test, y, truth = handwritten
+    result = ld(x, y, ipc=3, output="rows", effort="low")
+    assert len(set(result.indices)) == 30
+    np.testing.assert_array_equal(result.decoded, x[result.indices])
+    np.testing.assert_array_equal(result.labels, y[result.indices])
+    first = np.concatenate([np.flatnonzero(y == c)[:3] for c in range(10)])
+    ours, random = (SVC().fit(x[rows], y[rows]).score(test, truth) for rows in (result.indices, first))
+    assert ours > random + 0.05
+
+
+def test_hundreds_of_unequal_classes():
+    x, y = make_blobs([8 + c % 30 for c in range(200)], 24, cluster_std=3, random_state=0)
+    result = ld(x, y, m=600, effort="low")
+    assert len(result.points) == 600
+    assert set(result.labels) == set(range(200))
+    assert KNeighborsClassifier(1).fit(result.decoded, result.labels).score(x, y) > 0.98
+    assert np.mean(result.predict(x) == y) > 0.95

@@ -1,0 +1,41 @@
+import numpy as np
+import torch
+from scipy.optimize import nnls
+
+from decoct.descent import adam, lbfgs
+from decoct.progress import silent
+
+
+def test_lbfgs_solves_the_rosenbrock_valley():
+    def valley(x):
+        return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+    bound = torch.tensor(5.0).double()
+    best, curve = lbfgs(valley, torch.zeros(6).double(), -bound, bound, 300, 1e-9, silent)
+    torch.testing.assert_close(best, torch.ones(6).double(), atol=1e-4, rtol=0)
+    assert curve == sorted(curve, reverse=True)
+
+
+def test_lbfgs_keeps_its_bounds_like_non_negative_least_squares():
+    rng = np.random.default_rng(0)
+    a, b = torch.tensor(rng.normal(size=(40, 8))), torch.tensor(rng.normal(size=40))
+    low, high = torch.zeros(8).double(), torch.full((8,), 9.0).double()
+    best, _ = lbfgs(lambda x: (a @ x - b).square().sum(), low + 1, low, high, 200, 1e-12, silent)
+    np.testing.assert_allclose(best, nnls(a, b)[0], atol=1e-3)
+
+
+def test_lbfgs_stops_once_the_loss_has_converged():
+    ticks, bound = [], torch.tensor(5.0)
+    lbfgs(lambda x: 1 + x.square().sum(), torch.ones(3), -bound, bound, 10_000, 0.01, ticks.append)
+    assert len(ticks) < 50
+
+
+def test_adam_moves_each_tensor_in_place_within_its_constraint():
+    free, held = torch.zeros(2, 2), torch.zeros(3)
+
+    def loss(_):
+        return (free - 1).square().sum() + (held + 2).square().sum()
+
+    adam([(free, 0.1), (held, 0.1)], loss, 300, silent, lambda: held.clamp_(min=-1))
+    torch.testing.assert_close(free, torch.ones(2, 2), atol=1e-3, rtol=0)
+    assert held.tolist() == [-1, -1, -1]

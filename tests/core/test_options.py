@@ -78,5 +78,5 @@ def test_the_task_follows_from_the_labels_and_is_noted(labels, task):
 
 
 def test_options_and_checks_load_without_torch():
-    code = "import sys, decoct, decoct.checks, decoct.memory; decoct.Options(method='ld'); sys.exit('torch' in sys.modules)"
+    code = "import sys, decoct.checks, decoct.memory; decoct.Options(method='ld'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

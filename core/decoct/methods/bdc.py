@@ -20,7 +20,8 @@ FEWEST_LANDMARKS = 1_024
 STEPS = {"low": 64, "normal": 256, "high": 1_024}
 TOLERANCE = {"low": 0.2, "normal": 0.08, "high": 0.01}  # the gain in squared MMD that is worth 16 more steps
 CANDIDATES = {"low": 2_048, "normal": 4_096, "high": 8_192}  # the rows that output="rows" picks from
-EXCHANGE_PASSES = 5  # later ones change almost nothing
+ROW_PASSES = {"low": 8, "normal": 32, "high": 256}
+TABLE_PASSES = 4  # its rows are only a start
 COARSE_WIDTH = 256  # from here on the products outweigh the rest of a kernel, and their rounding averages out
 
 
@@ -43,8 +44,10 @@ def bdc(problem: Problem, tick: Tick) -> Points:
         size = max(LANDMARKS_PER_POINT[options.effort] * piece.m, FEWEST_LANDMARKS)
         size = CANDIDATES[options.effort] if real else size
         sketch = Sketch(kernel, rows, piece.weights, size, part(step, 0, 0.3))
-        passes = EXCHANGE_PASSES if as_rows else 1
-        picks = herd(sketch.gram, sketch.means, piece.cells[:size], piece.m, passes, part(step, 0.3, 0.4))
+        passes = ROW_PASSES[options.effort] if real else TABLE_PASSES if as_rows else 1
+        picks = herd(
+            sketch.gram, sketch.means, piece.cells[:size], piece.m, passes, problem.generator, part(step, 0.3, 0.4)
+        )
         if real:
             found.append(piece.rows[picks])
         else:

@@ -15,7 +15,7 @@ import psutil
 from bench import Bench
 from quality import Rows
 
-from services import Process, environment
+from services import Process, environment, until
 
 POLL_SECONDS = 0.02
 
@@ -60,7 +60,7 @@ def peak_private(processes: list[psutil.Process], finished: Callable[[], bool]) 
     return peak
 
 
-def watch(command: list[object], folder: Path, limit: float, measured: Callable[[], bool] = bool) -> int:
+def watch(command: list[object], folder: Path, limit: float, measured: Callable[[], bool] = lambda: False) -> int:
     """Runs `command` to its end, and gives its peak memory up to the moment that `measured` is true."""
     deadline = time.monotonic() + limit
     with Process(command, folder / "log", env=environment(JAX_PLATFORMS="cpu")) as child:
@@ -69,7 +69,7 @@ def watch(command: list[object], folder: Path, limit: float, measured: Callable[
             return child.process.poll() is not None or time.monotonic() > deadline
 
         peak = peak_private([child.process], lambda: ended() or measured())
-        peak_private([], ended)
+        until(ended, limit + 1)
         code = child.process.poll()
     if code != 0:
         last_words = "".join(child.log.read_text().strip().splitlines()[-1:])

@@ -28,9 +28,9 @@ def ours(title: str, method: str, **options: object) -> Entry:
 LATENT = [
     ours("BDC", "bdc"),
     Entry("goodpoints Compress++, g = 0", "with_goodpoints.compress", {"g": 0}),
-    Entry("goodpoints Compress++, g = 4", "with_goodpoints.compress", {"g": 4}),
+    Entry("goodpoints Compress++, g = 2", "with_goodpoints.compress", {"g": 2}),
     Entry("coreax herding, 16,384 rows", "with_coreax.herding", {"rows": 16_384}),
-    Entry("coreax herding, all rows", "with_coreax.herding"),
+    Entry("coreax herding, all rows, refined 5 times", "with_coreax.herding", {"refinements": 5}),
     Entry("coreax Compress++, g = 2", "with_coreax.compress", {"g": 2}),
     Entry("scikit-learn weighted k-means", "with_sklearn.weighted_kmeans"),
 ]
@@ -38,6 +38,8 @@ REAL = [
     ours('BDC, output="rows"', "bdc", output="rows"),
     Entry("goodpoints Compress++ on pixels, g = 0", "with_goodpoints.compress", {"g": 0}),
     Entry("goodpoints Compress++ on pixels, g = 2", "with_goodpoints.compress", {"g": 2}, runs=1),
+    Entry("coreax herding on pixels, 8,192 rows", "with_coreax.herding", {"rows": 8192}),
+    Entry("coreax herding on pixels, 16,384 rows, refined", "with_coreax.herding", {"rows": 16_384, "refinements": 1}),
     Entry("Random rows", "with_sklearn.random_rows"),
 ]
 LABELLED = [

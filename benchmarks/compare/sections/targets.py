@@ -1,7 +1,9 @@
 """What evaluation and the report add, the rate of kernel sums, and what fitting to a sample costs."""
 
 from functools import partial
+from itertools import product
 from statistics import mean
+from unittest.mock import patch
 
 import torch
 from bench import Bench, best_of, head, row
@@ -10,6 +12,7 @@ from generated import Generated, bent
 import decoct
 from decoct.kernels.radial import Gaussian
 from decoct.kernels.sums import kernel_sums
+from decoct.memory import WORKING_ROWS
 
 MATMUL_SIDES = (1024, 2048, 4096)  # the best of these is the machine's rate
 SUM_ROWS = 16_384
@@ -51,18 +54,19 @@ def kernels(bench: Bench) -> None:
 
 
 def sample(bench: Bench) -> None:
-    """Normal effort fits the points to a sample of these rows, and high effort to all of them, for longer too."""
+    """Normal effort on its sample of the rows, the same on all of them, and high effort, which also fits for longer."""
     shrink = 250 if bench.quick else 1
     data = Generated("sampled.npz", SAMPLE_ROWS // shrink, bent(128), SAMPLE_TEST_ROWS // shrink)
     file, examiner = data.file(bench.inputs), data.examiner()
-    head("Method", "Effort", "Seconds", "Quality, for each seed")
-    for method in filter(bench.wants, ("bdc", "ld")):
-        for effort in ("normal", "high"):
-            job = partial(decoct.distill, file, method=method, effort=effort, m=100, evaluate=False)
+    settings = [("normal", WORKING_ROWS["normal"]), ("normal", data.rows), ("high", data.rows)]
+    head("Method", "Effort", "Rows fitted to", "Seconds", "Test DMMD or accuracy, for each seed")
+    for method, (effort, rows) in product(filter(bench.wants, ("bdc", "ld")), settings):
+        job = partial(decoct.distill, file, method=method, effort=effort, m=100, holdout=0, evaluate=False)
+        with patch.dict(WORKING_ROWS, {effort: rows}):
             results = [job(seed=seed) for seed in range(SAMPLE_SEEDS)]
-            if method == "bdc":
-                figures = [f"{examiner.dmmd(each.decoded):.4f}" for each in results]
-            else:
-                figures = [f"{examiner.accuracy(each.predict(examiner.rows)):.1f}%" for each in results]
-            seconds = mean(sum(each.diagnostics["seconds"].values()) for each in results)
-            row(method.upper(), effort, f"{seconds:.1f}", ", ".join(figures))
+        if method == "bdc":
+            figures = [f"{examiner.dmmd(each.decoded):.4f}" for each in results]
+        else:
+            figures = [f"{examiner.accuracy(each.predict(examiner.rows)):.1f}%" for each in results]
+        seconds = mean(sum(each.diagnostics["seconds"].values()) for each in results)
+        row(method.upper(), effort, f"{min(rows, data.rows):,}", f"{seconds:.1f}", ", ".join(figures))

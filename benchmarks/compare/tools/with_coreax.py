@@ -1,14 +1,15 @@
-"""coreax's kernel herding and Compress++, after PCA, compiled by JAX."""
+"""coreax's kernel herding and Compress++, compiled by JAX."""
 
 import math
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from coreax import Data
 from coreax.kernels import SquaredExponentialKernel
 from coreax.solvers import CompressPlusPlus, KernelHerding
-from projection import decoded, median_distance, project
+from projection import decoded, median_distance, project, real
 
 BLOCK_ROWS = 1024
 
@@ -22,15 +23,19 @@ class ProductKernel(SquaredExponentialKernel):
 
 
 @eqx.filter_jit
-def _chosen(solver, rows):
-    return solver.reduce(Data(rows))[0].points.data
+def _chosen(solver, rows, refinements=0):
+    coreset, state = solver.reduce(Data(rows))
+    for _ in range(refinements):
+        coreset, state = solver.refine(coreset, state)
+    return coreset.points.data
 
 
-def herding(x, m, p, rows=None):
+def herding(x, m, p=None, rows=None, refinements=0):
     """Its time grows with the square of the rows, so it may be given only the first `rows` of them."""
-    pca, latents = project(x, p)
+    pca, latents = project(x, p) if p else (None, x)
     solver = KernelHerding(m, ProductKernel(median_distance(latents)), block_size=BLOCK_ROWS)
-    return decoded(pca, _chosen(solver, jnp.asarray(latents[:rows])))
+    points = np.asarray(_chosen(solver, jnp.asarray(latents[:rows]), refinements))
+    return decoded(pca, points) if p else real(points)
 
 
 def compress(x, m, p, g):

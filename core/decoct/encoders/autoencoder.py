@@ -6,7 +6,7 @@ from torch import Tensor
 from decoct.descent import adam
 from decoct.encoders.branches import Branch, Downward, Perceptron, Upward
 from decoct.encoders.interface import Codec, Training
-from decoct.encoders.layers import Affine, Chain, Sum, run, spread, standardised
+from decoct.encoders.layers import Chain, Sum, run, spread, standardised
 from decoct.encoders.linear import Axes
 from decoct.kernels.distances import median_distance
 from decoct.kernels.mmd import squared_mmd

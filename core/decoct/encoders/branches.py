@@ -76,7 +76,9 @@ class Upward(Branch):
 
     def forward(self, rows: Tensor) -> Tensor:
         channels, height, width = self.levels[0]
-        maps = torch.addmm(self.biases[0], rows, self.weights[0]).reshape(-1, height, width, channels).permute(0, 3, 1, 2)
+        maps = (
+            torch.addmm(self.biases[0], rows, self.weights[0]).reshape(-1, height, width, channels).permute(0, 3, 1, 2)
+        )
         for layer, (_, height, width) in enumerate(self.levels[1:], 1):
             maps = conv_transpose2d(silu(maps), self.weights[layer], self.biases[layer], stride=2, padding=1)
             maps = maps[:, :, :height, :width]

@@ -22,7 +22,9 @@ class Census:
 
     def add(self, index: np.ndarray, latents: Tensor) -> None:
         size = max(64, SEARCH_CELLS // len(self._points))
-        for numbers, rows in zip(torch.from_numpy(index).to(latents.device).split(size), latents.split(size), strict=True):
+        for numbers, rows in zip(
+            torch.from_numpy(index).to(latents.device).split(size), latents.split(size), strict=True
+        ):
             squared = squared_distances(rows, self._points)
             owners = squared.min(1).indices
             self._counts.index_add_(0, owners, torch.ones_like(owners))

@@ -12,7 +12,14 @@ TARGET_SIZE = 0.1  # small targets keep the network near its tangent kernel, for
 
 @torch.no_grad()
 def wide_network(
-    points: Tensor, targets: Tensor, test: Tensor, *, width: int = 2048, steps: int = 400, seed: int = 0, tick: Tick = silent
+    points: Tensor,
+    targets: Tensor,
+    test: Tensor,
+    *,
+    width: int = 2048,
+    steps: int = 400,
+    seed: int = 0,
+    tick: Tick = silent,
 ) -> Tensor:
     """Trains on points (m, p) and targets (m, c) by squared error, and returns the outputs (n, c) for `test`."""
     device, generator = points.device, torch.Generator(points.device).manual_seed(seed)

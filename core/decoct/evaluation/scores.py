@@ -70,8 +70,9 @@ def measure_scores(
         "random": (latents[random], targets[random]),
         "full": (latents[full], targets[full]),
     }
-    # A small job's scores should take no longer than the job.
-    width, steps = (1024, 200) if len(latents) > FULL_ROWS[effort] else (256, 100)
+    # The scores should take no longer than the job, also where it is small or has very many classes.
+    roomy = len(latents) > FULL_ROWS[effort] and len(problem.counts) <= MOST_CLASSES
+    width, steps = (1024, 200) if roomy else (256, 100)
     learners = _learners(problem)
     scores: dict[str, dict[str, float]] = {name: {} for name in ("network", *learners)}
     for number, (name, (rows, labels)) in enumerate(sets.items()):

@@ -15,7 +15,10 @@ def squared_distances(a: Tensor, b: Tensor, *, coarse: bool = False) -> Tensor:
     if coarse:
         return coarse_matmul(-2 * a, b.T).add_(left).add_(right.T).clamp_(min=0)
     # With the norms and a 1 appended, the whole tile is one product.
-    rows, columns = torch.cat([a, left, torch.ones_like(left)], 1), torch.cat([-2 * b, torch.ones_like(right), right], 1)
+    rows, columns = (
+        torch.cat([a, left, torch.ones_like(left)], 1),
+        torch.cat([-2 * b, torch.ones_like(right), right], 1),
+    )
     return (rows @ columns.T).clamp_(min=0)
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from decoct.methods.problem import Problem
 
 MOST_POINTS = {"low": 256, "normal": 512, "high": 768}  # a step's cost grows with the cube of this
+EPISODE_POINTS = {"low": 256, "normal": 256, "high": 512}  # of a set larger than that
 POINTS_PER_CLASS = 8  # with fewer than this left for each class, an episode drops classes instead
 RAREST = 0.3  # a class is drawn at least this share as often as if all were equal, or its points would give it up
 
@@ -35,6 +36,7 @@ class Episodes:
         if problem.m <= most:
             rows = self._rows(shares)
             return Episode(slice(None), rows, slice(None), self._targets[rows])
+        most = EPISODE_POINTS[problem.options.effort]
         order = self._random(len(shares)).argsort()
         ranks, kept = order.argsort(), max(most * len(shares) // problem.m, most // POINTS_PER_CLASS)
         points = (ranks[self._classes] // kept + self._random(problem.m)).topk(most, largest=False).indices

@@ -15,11 +15,11 @@ from decoct.kernels.radial import LOG2_E
 GP_RIDGE = 0.1  # times the squared length of a row: about where gradient descent on a wide network stops
 NETWORK_RIDGE = 5.0  # damps the steps towards the network's largest margin
 SVM_RIDGE = 2.0  # with so few points most are at the bound C = 1, which acts like a large ridge
-SVM_POINTS = 15  # with more points per class fewer are at the bound, and the ridge falls in proportion
+SVM_POINTS = 10  # with more points per class fewer are at the bound, and the ridge falls
 VOTE_FLOOR = 0.01  # a row far inside another class is given up, rather than bending the points to it
 NEWTON_STEPS = 5  # of the logistic fits; their answers barely move after that
 CURVATURE = 0.2  # a bound on the softmax loss's second derivative, in place of the Hessian
-NEIGHBOUR_SHARPNESS = 20.0
+NEIGHBOUR_SHARPNESS = 24.0  # the learner takes one neighbour, and a softer vote misleads it
 RESPONSE_SHARPNESS = 6.0  # responses gain from averaging a few neighbours
 SPLITS = 192  # about this many thresholds in all, where the columns allow
 SPLIT_SOFTNESS = 0.25  # of a column's standard deviation
@@ -118,7 +118,7 @@ def support_vectors(lesson: Lesson) -> Tensor:
     points, mean = lesson.points, lesson.values.mean(0)
     sharpness = -LOG2_E / (points.var(correction=0) * points.shape[1] + 1e-6 * lesson.energy)
     own = (differentiable_distances(points, points) * sharpness).exp2()
-    penalty = min(SVM_RIDGE, SVM_POINTS * len(mean) / len(points)) if lesson.classified else SVM_RIDGE
+    penalty = SVM_RIDGE * (min(1, SVM_POINTS * len(mean) / len(points)) ** 1.5 if lesson.classified else 1)
     return torch.addmm(mean, (lesson.squared * sharpness).exp2(), ridge(own, lesson.values - mean, penalty))
 
 

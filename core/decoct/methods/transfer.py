@@ -45,10 +45,12 @@ class Recipe:
 
 
 LATENTS = Recipe(
-    {gaussian_process: 3, network: 1, linear: 0.8, support_vectors: 1.5, nearest_neighbour: 3.5}, jitter=0.4
+    {gaussian_process: 3.8, network: 0.8, linear: 1.2, support_vectors: 2.2, nearest_neighbour: 4.5}, jitter=0.4
 )
-ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 1.5, nearest_neighbour: 2, random_tree: 1})
-TABLE_CLASSES = Recipe({gaussian_process: 0.7, linear: 1, support_vectors: 2, five_neighbours: 2, random_tree: 2.5}, 10)
+ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 2, nearest_neighbour: 2.5, random_tree: 1.3})
+TABLE_CLASSES = Recipe(
+    {gaussian_process: 0.7, linear: 1.2, support_vectors: 2.5, five_neighbours: 2.3, random_tree: 3}, 10
+)
 COLUMN_RESPONSES = Recipe(
     {gaussian_process: 1, linear: 1, support_vectors: 1, nearest_neighbour: 1.5, five_neighbours: 1, stumps: 2}
 )

@@ -55,6 +55,4 @@ def refine(
 
     groups = [(numbers, rates[:width] if valid is None else valid.rate), (labels, rates[width:])]
     curve = adam(groups, loss, steps, tick, constrain)
-    moved = points(1.0)
-    no_gain = problem.targets is None and sketch.squared_mmd(moved) > sketch.squared_mmd(start)
-    return start if no_gain else moved, curve
+    return points(1.0), curve

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 from decoct.data import Domain
 from decoct.encoders.layers import spread
 
-FEW_VALUES = 2  # a column with no more values is a flag, and is settled like a category
+FEW_VALUES = 12  # a column with no more values moves in jumps, and is settled like a category
 SETTLING = (0.45, 0.85)  # the part of the steps in which rows' categories are fixed, one row after another
 RATE = 0.1  # Adam's peak step; a category can change within ten
 MEMORY = 0.05  # weight of the newest step in a cell's vote

@@ -63,3 +63,7 @@ def test_bdc_rows_keep_the_categories_shares(loans):
         ours, real = (each[name].value_counts(normalize=True) for each in (result.decoded, loans))
         assert (ours - real).abs().max() < 0.035
     assert result.diagnostics["dmmd"] < 0.35 * result.diagnostics["random"]["dmmd"]
+
+
+def test_synthetic_rows_are_not_copies_even_of_a_small_table(loans):
+    assert decoct.distill(loans[:400], method="bdc", m=60).diagnostics["copies"] <= 3

@@ -66,8 +66,8 @@ def balanced(codec: Codec, rows: Tensor) -> Codec:
     """A linear codec, turned so that every latent column has about the same variance, and with short rows.
 
     Adam takes equal steps in every column, and so magnifies the last principal axes, which are mostly noise. A
-    network's random start also fades more on short rows. Together the two are worth about seven points of accuracy to an
-    MLP on 100 Fashion-MNIST points. The axes are also partly whitened first, which gains every learner a little.
+    network's random start also fades more on short rows. Together the two are worth about seven points of accuracy to
+    an MLP on 100 Fashion-MNIST points. The axes are also partly whitened first, which gains every learner a little.
     """
     encoder, decoder = codec.encoder, codec.decoder
     if not (isinstance(encoder, Affine) and isinstance(decoder, Affine)):

@@ -82,7 +82,9 @@ def _table(
     measures: list[str],
     quality: Callable[[Outcome], list[str]],
 ) -> None:
-    labelled = "ipc" in sizes
+    labelled, entries = "ipc" in sizes, [each for each in entries if bench.wants(each.title)]
+    if not entries:
+        return
 
     @cache
     def files(as_images: bool) -> tuple[Any, Any]:
@@ -92,7 +94,7 @@ def _table(
 
     head(title, "Seconds", "Clocks", "Times decoct's", "GiB", "kB out", *measures)
     unit = None
-    for entry in (each for each in entries if bench.wants(each.title)):
+    for entry in entries:
         data, test = files(entry.tool == OURS)
         try:
             outcome = run_tool(bench, entry.tool, data, sizes | entry.options, runs=entry.runs, test=test)

@@ -16,11 +16,14 @@ def project(x, p):
 
 
 def decoded(pca, points, *, labels=None, weights=None, predict=None, extra_bytes=0):
-    """The points as valid pixels. One matrix serves to encode and to decode."""
+    """One matrix serves to encode and to decode."""
     points = np.asarray(points, np.float32)
     kept = [each for each in (points, pca.components_, pca.mean_, labels, weights) if each is not None]
     size = sum(each.nbytes for each in kept) + extra_bytes
-    return Found(pca.inverse_transform(points).clip(0, 1), size, labels, weights, points, pca.transform, predict)
+    rows = pca.inverse_transform(points)
+    if labels is not None:  # valid pixels suit a learner, but raise the DMMD
+        rows = rows.clip(0, 1)
+    return Found(rows, size, labels, weights, points, pca.transform, predict)
 
 
 def real(rows, labels=None):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -73,21 +74,15 @@ def measure_scores(
     # The scores should take no longer than the job, also where it is small or has very many classes.
     roomy = len(latents) > FULL_ROWS[effort] and len(problem.counts) <= MOST_CLASSES
     width, steps = (1024, 200) if roomy else (256, 100)
-    learners = _learners(problem)
-    scores: dict[str, dict[str, float]] = {name: {} for name in ("network", *learners)}
+    scores: dict[str, dict[str, float]] = {"network": {}}
     for number, (name, (rows, labels)) in enumerate(sets.items()):
-        step = part(tick, number / 3, (number + 1) / 3)
-        values = (
-            soft_labels if name == "distilled" and soft_labels is not None else as_values(labels, len(problem.counts))
+        taught = soft_labels if name == "distilled" else None
+        values = as_values(labels, len(problem.counts)) if taught is None else taught
+        answers = wide_network(
+            rows, values, unseen, width=width, steps=steps, tick=part(tick, number / 6, (number + 1) / 6)
         )
-        answers = wide_network(rows, values, unseen, width=width, steps=steps, tick=part(step, 0, 0.5))
         scores["network"][name] = score(answers, truth)
-        x, y = rows.cpu().numpy(), labels.cpu().numpy()
-        for learner, make in learners.items():
-            step(0.5)
-            with warnings.catch_warnings(action="ignore"):  # a default that has not converged is still the default
-                fitted = (DummyClassifier if problem.classified and np.ptp(y) == 0 else make)().fit(x, y)
-            scores[learner][name] = score(fitted.predict(unseen.cpu().numpy()), truth)
+    scores |= _stock_scores(problem, sets, unseen, truth, part(tick, 0.5, 1))
     return {
         "metric": "accuracy" if problem.classified else "r2",
         "test_rows": len(unseen),
@@ -95,3 +90,26 @@ def measure_scores(
         "predict": score(predict(unseen), truth),
         "learners": scores,
     }
+
+
+def _stock_scores(
+    problem: Problem, sets: dict[str, tuple[Tensor, Tensor]], unseen: Tensor, truth: Tensor, tick: Tick
+) -> dict[str, dict[str, float]]:
+    arrays = {name: (rows.cpu().numpy(), labels.cpu().numpy()) for name, (rows, labels) in sets.items()}
+    learners, test = _learners(problem), unseen.cpu().numpy()
+
+    def scores_of(learner: str) -> dict[str, float]:
+        found = {}
+        for name, (x, y) in arrays.items():
+            make = DummyClassifier if problem.classified and np.ptp(y) == 0 else learners[learner]
+            found[name] = score(make().fit(x, y).predict(test), truth)
+        return found
+
+    # A default that has not converged is still the default, so its warnings are dropped.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as beside:
+        # The SVM takes as long as the others together, on one core and without the GIL.
+        svm, scores = beside.submit(scores_of, "svm") if "svm" in learners else None, {}
+        for number, learner in enumerate(each for each in learners if each != "svm"):
+            tick(number / len(learners))
+            scores[learner] = scores_of(learner)
+        return scores | ({"svm": svm.result()} if svm else {})

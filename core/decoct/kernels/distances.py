@@ -11,15 +11,22 @@ SEARCH_CELLS = 2**20  # distances held at once by `nearest`: a tile that stays i
 
 def squared_distances(a: Tensor, b: Tensor, *, coarse: bool = False) -> Tensor:
     """|a_i - b_j|² (n, m), for rows that lie near the origin. `coarse` trades digits for speed."""
-    left, right = a.square().sum(1, keepdim=True), b.square().sum(1, keepdim=True)
     if coarse:
-        return coarse_matmul(-2 * a, b.T).add_(left).add_(right.T).clamp_(min=0)
-    # With the norms and a 1 appended, the whole tile is one product.
-    rows, columns = (
-        torch.cat([a, left, torch.ones_like(left)], 1),
-        torch.cat([-2 * b, torch.ones_like(right), right], 1),
-    )
-    return (rows @ columns.T).clamp_(min=0)
+        return coarse_matmul(-2 * a, b.T).add_(_norms(a)).add_(_norms(b).T).clamp_(min=0)
+    return scaled_distances(a, b, 1.0).clamp_(min=0)
+
+
+def scaled_distances(a: Tensor, b: Tensor, factor: float) -> Tensor:
+    """factor * |a_i - b_j|² in one product, by appending the norms and a 1. Rounding may flip the sign of a zero."""
+    left, right = _norms(a), _norms(b)
+    rows, columns = torch.cat([a, left, torch.ones_like(left)], 1), torch.cat([b, torch.ones_like(right), right], 1)
+    rows[:, :-2] *= -2 * factor
+    rows[:, -2:] *= factor
+    return rows @ columns.T
+
+
+def _norms(rows: Tensor) -> Tensor:
+    return torch.linalg.vecdot(rows, rows)[:, None]
 
 
 def nearest(rows: Tensor, points: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from decoct.hardware import coarse_matmul
 from decoct.kernels.base import Kernel
-from decoct.kernels.distances import squared_distances
+from decoct.kernels.distances import scaled_distances, squared_distances
 
 LOG2_E = math.log2(math.e)  # torch.exp2 is several times faster than torch.exp
 
@@ -75,6 +75,12 @@ class _Tile(torch.autograd.Function):
 
 class Gaussian(Radial):
     """exp(-r² / 2w²)."""
+
+    def __call__(self, a: Tensor, b: Tensor) -> Tensor:
+        if len(self.widths) > 1 or self.coarse or a.requires_grad or b.requires_grad:
+            return super().__call__(a, b)
+        # With the constant folded into the rows, the tile is never copied.
+        return scaled_distances(a, b, -0.5 * LOG2_E / self.widths[0] ** 2).clamp_(max=0).exp2_()
 
     @staticmethod
     def profile(squared: Tensor, width: float) -> Tensor:

@@ -42,14 +42,14 @@ NOT_MEASURED = "not measured"
 
 
 def remembering(forward: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-    """Every cell encodes the same blocks of rows, which would take longer than distilling them."""
+    """Every cell encodes the same rows again, which would take longer than distilling them."""
     answers: dict[int, Tensor] = {}
 
     def remembered(rows: Tensor) -> Tensor:
-        key = hash(rows.cpu().numpy().tobytes())
-        if key not in answers:
-            answers[key] = forward(rows)
-        return answers[key]
+        keys = [hash(row.tobytes()) for row in rows.cpu().numpy()]
+        if new := [place for place, key in enumerate(keys) if key not in answers]:
+            answers.update(zip([keys[place] for place in new], forward(rows[new]), strict=True))
+        return torch.stack([answers[key] for key in keys])
 
     return remembered
 

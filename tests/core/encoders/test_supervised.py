@@ -169,7 +169,6 @@ def test_orthogonalising_keeps_the_singular_vectors_and_levels_the_values(shape)
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_an_encoder_trained_on_cuda_agrees_with_its_copy_on_the_cpu(digits):
     rows, labels = digits
     job = Training(rows[:1400].cuda(), labels[:1400].cuda(), (8, 8, 1), "normal", torch.Generator("cuda"), silent)

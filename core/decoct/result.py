@@ -126,7 +126,8 @@ class Result:
 
     def __repr__(self) -> str:
         (m, p), figures = self.points.shape, self.diagnostics
-        return f"<decoct.Result {figures['method']}: {figures['rows']:,} rows to {m:,} x {p:,}, DMMD {figures['dmmd']:.3g}>"
+        sizes = f"{figures['rows']:,} rows to {m:,} x {p:,}"
+        return f"<decoct.Result {figures['method']}: {sizes}, DMMD {figures['dmmd']:.3g}>"
 
     def _repr_html_(self) -> str:
         return summary_html(self)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from decoct.descent import adam
 from decoct.kernels.distances import squared_distances
 from decoct.kernels.ntk import scaled_ntk
-from decoct.methods.episodes import Episodes
+from decoct.methods.episodes import RAREST, Episodes
 from decoct.methods.movable import Movable
 from decoct.methods.posterior import as_values
 from decoct.methods.problem import Problem
@@ -45,12 +45,14 @@ class Recipe:
 
 
 LATENTS = Recipe(
-    {gaussian_process: 3.8, network: 0.8, linear: 1.2, support_vectors: 2.2, nearest_neighbour: 4.5}, jitter=0.4
+    {gaussian_process: 3.8, network: 0.8, linear: 1.7, support_vectors: 3.3, nearest_neighbour: 3.8}, jitter=0.4
 )
-ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 2, nearest_neighbour: 2.5, random_tree: 1.3})
+ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 2, support_vectors: 2.2, nearest_neighbour: 2.5, random_tree: 1.3})
 TABLE_CLASSES = Recipe(
     {gaussian_process: 0.7, linear: 1.2, support_vectors: 2.5, five_neighbours: 2.3, random_tree: 3}, 10
 )
+# A rare class is found by ranking rows, which an SVM does best from so few points.
+RARE_CLASS = replace(TABLE_CLASSES, readouts={**TABLE_CLASSES.readouts, support_vectors: 8})
 COLUMN_RESPONSES = Recipe(
     {gaussian_process: 1, linear: 1, support_vectors: 1, nearest_neighbour: 1.5, five_neighbours: 1, stumps: 2}
 )
@@ -60,7 +62,12 @@ def _recipe(problem: Problem) -> Recipe:
     """Trees split on columns, so they are served where the points keep the data's own."""
     if not problem.keeps_columns:
         return LATENTS
-    return COLUMN_RESPONSES if not problem.classified else TABLE_CLASSES if problem.is_table else ARRAY_CLASSES
+    if not problem.classified:
+        return COLUMN_RESPONSES
+    if not problem.is_table:
+        return ARRAY_CLASSES
+    rarest = min(map(len, problem.members())) * len(problem.counts) / len(problem.rows)
+    return RARE_CLASS if rarest < RAREST else TABLE_CLASSES
 
 
 def transfer(problem: Problem, points: Movable, targets: Tensor, tick: Tick) -> list[float]:

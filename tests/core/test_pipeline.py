@@ -26,6 +26,7 @@ JOBS = {
     "bdc table": (TABLE, Y, {"method": "bdc"}),
     "bdc wide": (np.tile(X, 300), None, {"method": "bdc"}),
     "ld": (X, Y, {"method": "ld", "p": 4, "evaluate": True}),
+    "ld equal classes": (X, Y, {"method": "ld", "p": 4, "m": None, "ipc": 12}),
     "ld many points": (X, Y, {"method": "ld", "m": 300}),
     "ld elbo": (X, Y, {"method": "ld", "objective": "elbo", "init": "dpp"}),
     "ld rows": (X, X[:, 0], {"method": "ld", "output": "rows"}),

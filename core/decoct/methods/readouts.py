@@ -50,6 +50,13 @@ class Lesson:
         return differentiable_distances(self.rows, self.points)
 
     @cached_property
+    def gaussians(self) -> tuple[Tensor, Tensor]:
+        """A default SVM's kernel from the points (m, m), and from the rows (b, m), to the points."""
+        points = self.points
+        sharpness = -LOG2_E / (points.var(correction=0) * points.shape[1] + 1e-6 * self.energy)
+        return (differentiable_distances(points, points) * sharpness).exp2(), (self.squared * sharpness).exp2()
+
+    @cached_property
     def splits(self) -> tuple[Tensor, Tensor]:
         """Which side of a few random thresholds in each column the points (m, s) and the rows (b, s) lie on, softly."""
         thresholds = self.rows[: min(max(SPLITS // self.rows.shape[1], 2), 6)]
@@ -114,12 +121,10 @@ def linear(lesson: Lesson) -> Tensor:
 
 
 def support_vectors(lesson: Lesson) -> Tensor:
-    """Gaussian-kernel ridge regression, at the width of a default SVM."""
-    points, mean = lesson.points, lesson.values.mean(0)
-    sharpness = -LOG2_E / (points.var(correction=0) * points.shape[1] + 1e-6 * lesson.energy)
-    own = (differentiable_distances(points, points) * sharpness).exp2()
-    penalty = SVM_RIDGE * (min(1, SVM_POINTS * len(mean) / len(points)) ** 1.5 if lesson.classified else 1)
-    return torch.addmm(mean, (lesson.squared * sharpness).exp2(), ridge(own, lesson.values - mean, penalty))
+    """Gaussian-kernel ridge regression."""
+    (own, cross), mean = lesson.gaussians, lesson.values.mean(0)
+    penalty = SVM_RIDGE * (min(1, SVM_POINTS * len(mean) / len(own)) ** 1.5 if lesson.classified else 1)
+    return torch.addmm(mean, cross, ridge(own, lesson.values - mean, penalty))
 
 
 def nearest_neighbour(lesson: Lesson) -> Tensor:

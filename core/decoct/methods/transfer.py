@@ -10,12 +10,14 @@ from torch.nn.functional import cross_entropy, mse_loss
 from decoct.descent import adam
 from decoct.kernels.distances import squared_distances
 from decoct.kernels.ntk import scaled_ntk
-from decoct.methods.episodes import RAREST, Episodes
+from decoct.methods.episodes import MOST_POINTS, RAREST, Episodes
 from decoct.methods.movable import Movable
+from decoct.methods.pairwise_svm import MOST_CLASSES, pairwise_support_vectors
 from decoct.methods.posterior import as_values
 from decoct.methods.problem import Problem
 from decoct.methods.readouts import (
     LOGIT_SCALE,
+    SVM_POINTS,
     Lesson,
     gaussian_process,
     linear,
@@ -47,6 +49,10 @@ class Recipe:
 LATENTS = Recipe(
     {gaussian_process: 3.8, network: 0.8, linear: 1.7, support_vectors: 3.3, nearest_neighbour: 3.8}, jitter=0.4
 )
+PAIRWISE = replace(
+    LATENTS,
+    readouts={gaussian_process: 3.8, network: 0.8, linear: 1.7, pairwise_support_vectors: 2.2, nearest_neighbour: 4.2},
+)
 ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 2, support_vectors: 2.2, nearest_neighbour: 2.5, random_tree: 1.3})
 TABLE_CLASSES = Recipe(
     {gaussian_process: 0.7, linear: 1.2, support_vectors: 2.5, five_neighbours: 2.3, random_tree: 3}, 10
@@ -61,7 +67,10 @@ COLUMN_RESPONSES = Recipe(
 def _recipe(problem: Problem) -> Recipe:
     """Trees split on columns, so they are served where the points keep the data's own."""
     if not problem.keeps_columns:
-        return LATENTS
+        sizes = set(problem.counts)
+        few_full_classes = len(problem.counts) <= MOST_CLASSES and len(sizes) == 1 and min(sizes) > SVM_POINTS
+        whole = problem.m <= MOST_POINTS[problem.options.effort]
+        return PAIRWISE if problem.classified and few_full_classes and whole else LATENTS
     if not problem.classified:
         return COLUMN_RESPONSES
     if not problem.is_table:

@@ -14,8 +14,10 @@ from sklearn.svm import SVC
 
 import decoct
 from decoct.kernels.ntk import scaled_ntk
+from decoct.methods.pairwise_svm import pairwise_support_vectors
 from decoct.methods.posterior import LOGIT_VARIANCE, NOISES, SparsePosterior
 from decoct.methods.problem import Problem
+from decoct.methods.readouts import Lesson
 from decoct.methods.starts import dpp, kmeans
 from decoct.progress import silent
 
@@ -54,6 +56,16 @@ def test_the_softmax_posterior_is_logistic_regression_on_the_kernel_features():
     theirs = LogisticRegression(C=strength, fit_intercept=False, max_iter=1000).fit(features, y)
     ours = posterior_of(x, y, points, 3).softmax(silent).softmax(1)
     np.testing.assert_allclose(ours, theirs.predict_proba(factor), atol=0.03)
+
+
+def test_the_pairwise_read_out_answers_like_an_svm():
+    x, y = make_classification(2000, 8, n_informative=6, n_classes=4, class_sep=1.5, random_state=0)
+    x, y = torch.tensor(x, dtype=torch.float32), torch.tensor(y)
+    chosen = torch.cat([(y == c).nonzero()[:30, 0] for c in range(4)])
+    lesson = Lesson(x[chosen], torch.eye(4)[y[chosen]], None, x, True, None, 1.0, None)
+    assert (
+        np.mean(pairwise_support_vectors(lesson).argmax(1).numpy() == SVC().fit(x[chosen], y[chosen]).predict(x)) > 0.88
+    )
 
 
 def test_kmeans_is_about_as_tight_as_scikit_learns():

@@ -51,7 +51,13 @@ LATENTS = Recipe(
 )
 PAIRWISE = replace(
     LATENTS,
-    readouts={gaussian_process: 3.8, network: 0.8, linear: 1.7, pairwise_support_vectors: 1.2, nearest_neighbour: 4.8},
+    readouts={
+        **LATENTS.readouts,
+        linear: 2.2,
+        support_vectors: 2,
+        nearest_neighbour: 4.8,
+        pairwise_support_vectors: 0.8,
+    },
 )
 ARRAY_CLASSES = Recipe({**LATENTS.readouts, linear: 2, support_vectors: 2.2, nearest_neighbour: 2.5, random_tree: 1.3})
 TABLE_CLASSES = Recipe(

@@ -17,7 +17,7 @@ def squared_distances(a: Tensor, b: Tensor, *, coarse: bool = False) -> Tensor:
 
 
 def scaled_distances(a: Tensor, b: Tensor, factor: float) -> Tensor:
-    """factor * |a_i - b_j|² in one product, by appending the norms and a 1. Rounding may flip the sign of a zero."""
+    """factor * |a_i - b_j|² in one product, by appending the norms and a 1. Values near 0 may get either sign."""
     left, right = _norms(a), _norms(b)
     rows, columns = torch.cat([a, left, torch.ones_like(left)], 1), torch.cat([b, torch.ones_like(right), right], 1)
     rows[:, :-2] *= -2 * factor

@@ -7,6 +7,7 @@ from decoct.progress import Tick
 
 HEAT = 0.15  # the first temperature, over the spread of the candidates' costs after herding
 COLD_PASSES = 2
+NOISE_STRIDE = 7_919  # a prime, so that each step reads the one vector of noise from another place
 
 
 def herd(gram: Tensor, means: Tensor, cells: Tensor, m: int, passes: int, generator: Generator, tick: Tick) -> Tensor:
@@ -31,7 +32,7 @@ def herd(gram: Tensor, means: Tensor, cells: Tensor, m: int, passes: int, genera
             if number:
                 crowding -= gram[slot][0]
                 barred.index_fill_(0, slot, 0)
-            offset = (number * m + place) * 7919 % len(means)
+            offset = (number * m + place) * NOISE_STRIDE % len(means)
             cost = torch.add(crowding, means, alpha=-(m if number else place + 1)).add_(barred).add_(strangers[place])
             slot.copy_(cost.add_(draws[offset : offset + len(means)]).argmin())
             crowding += gram[slot][0]

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 
 import decoct
-from decoct.evaluation.network import wide_network
+from decoct.learners.network import wide_network
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Bench:
         if not (self.folder / "bundle.zip").exists():
             self._distil(ipc=10, encoder="supervised", effort=self.effort).save(self.folder)
         result = decoct.load(self.folder)
-        result.encoder.forward = remembering(result.encoder.forward)
+        result.codec.encoder.forward = remembering(result.codec.encoder.forward)
         return result
 
     def _distil(self, **options: object) -> decoct.Result:

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from decoct.data.read_options import ReadOptions
 from decoct.data.summary import Summary
-from decoct.options import Options
+from decoct.options import Options, ReadOptions
 from decoct_worker.status import FINAL, Status
 
 T = TypeVar("T")

@@ -10,6 +10,7 @@ sys.path.append(str(Path(__file__).parents[2] / "tests"))  # for services.py, wh
 from bench import Bench
 from sections import interfaces, peers, shapes, targets
 
+ROOT = Path(__file__).parents[2]
 SECTIONS = {
     "peers": peers.run,
     "interfaces": interfaces.run,
@@ -18,6 +19,11 @@ SECTIONS = {
     "kernels": targets.kernels,
     "sample": targets.sample,
 }
+
+
+def sources() -> dict[Path, int]:
+    """When each file last changed. A warm server keeps the code that it started with, and other cases do not."""
+    return {file: file.stat().st_mtime_ns for each in ("core", "worker", "app") for file in (ROOT / each).rglob("*.py")}
 
 
 def main() -> None:
@@ -37,13 +43,15 @@ def main() -> None:
     if "peers" in names and not (peer_python and peer_python.exists()):
         parser.error("the section peers needs --peers VENV, an environment made from benchmarks/peers.txt")
     with TemporaryDirectory() as name:
-        scratch = Path(name)
+        scratch, at_first = Path(name), sources()
         inputs = (given.inputs or scratch).absolute()
         bench = Bench(scratch, inputs, peer_python, given.fashion, given.match, given.limit, given.quick)
         print(f"One clock is {bench.clock:.2f} s, on {os.cpu_count()} cores.", flush=True)
         for each in names:
             print(f"\n## {each.capitalize()}", flush=True)
             SECTIONS[each](bench)
+            if sources() != at_first:
+                sys.exit("The source changed during this run, so its figures mix two versions. Run it again.")
 
 
 if __name__ == "__main__":

@@ -3,29 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from decoct.errors import Cancelled, DecoctError, InputError
+from decoct.errors import Cancelled, DecoctError, Diverged, InputError
 
 if TYPE_CHECKING:
     from decoct.data.limits import Limits
     from decoct.estimator import Distiller
+    from decoct.job.pipeline import distill
     from decoct.options import Options
-    from decoct.pipeline import distill
     from decoct.progress import Progress
-    from decoct.result import Result
-    from decoct.storage import load
+    from decoct.result.result import Result, load
 
-__all__ = [
-    "Cancelled",
-    "DecoctError",
-    "Distiller",
-    "InputError",
-    "Limits",
-    "Options",
-    "Progress",
-    "Result",
-    "distill",
-    "load",
-]
+__all__ = ["Cancelled", "DecoctError", "Diverged", "InputError"]
+__all__ += ["Distiller", "Limits", "Options", "Progress", "Result", "distill", "load"]
 
 # Loaded on first use, so that the API process, the client and `decoct --help` never import torch.
 _HOMES = {
@@ -33,9 +22,9 @@ _HOMES = {
     "Limits": "decoct.data.limits",
     "Options": "decoct.options",
     "Progress": "decoct.progress",
-    "Result": "decoct.result",
-    "distill": "decoct.pipeline",
-    "load": "decoct.storage",
+    "Result": "decoct.result.result",
+    "distill": "decoct.job.pipeline",
+    "load": "decoct.result.result",
 }
 
 

@@ -13,5 +13,9 @@ class LimitError(InputError):
     """The input is past a stated limit, or the job would not fit in memory."""
 
 
+class Diverged(DecoctError):
+    """An optimiser met values that are not finite, and shorter steps did not help. The message is safe to show."""
+
+
 class Cancelled(DecoctError):
     """Raised by a progress callback to stop the job."""

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from decoct.data.source import Raw
 from decoct.errors import InputError
-from decoct.pipeline import distill
+from decoct.job.pipeline import distill
 
 
 def _gives_latents(distiller: "Distiller") -> bool:
@@ -61,8 +61,8 @@ class Distiller(BaseEstimator):  # type: ignore[misc]
         rows = result.decoded
         if isinstance(X, pd.DataFrame):
             rows = rows.filter(X.columns)  # `decoded` has a column for y too
-        elif result.preparation.has_text and not isinstance(X, str | PathLike):
-            rows = result.preparation.texts(rows)
+        elif result.vectoriser.preparation.has_text and not isinstance(X, str | PathLike):
+            rows = result.vectoriser.preparation.texts(rows)
         return rows, result.labels
 
     @available_if(_gives_latents)  # type: ignore[untyped-decorator]

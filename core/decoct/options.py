@@ -1,16 +1,39 @@
 """A job's options: one model for Python keywords, JSON fields and command-line flags."""
 
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, WrapValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, WrapValidator, model_validator
 
-from decoct.data.read_options import ReadOptions
 from decoct.errors import InputError
 
 Effort = Literal["low", "normal", "high"]
-Task = Literal["classification", "regression"]
+TaskName = Literal["classification", "regression"]
 KernelName = Literal["gaussian", "laplace", "imq", "quadratic"]
+
+WORK = {"low": 1 / 3, "normal": 1.0, "high": 4.5}  # each effort's multiple of a method's usual steps
+DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
+DEFAULT_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What is known of a method without running it. `decoct.methods` has the rest."""
+
+    title: str
+    own_options: tuple[str, ...]  # which the other methods refuse
+    keeps_distribution: bool  # or else it is made for learners, and needs labels
+    class_floor: int  # the most points that a rare class gets beyond its share
+
+
+# A learner needs several points to see a class at all. A distribution is only distorted by them.
+TRAITS = {
+    "ld": Traits("Latent distillation", ("objective", "init"), keeps_distribution=False, class_floor=10),
+    "bdc": Traits(
+        "Bilateral distribution compression", ("kernel", "bandwidth"), keeps_distribution=True, class_floor=2
+    ),
+}
 
 
 def _expects(rule: str) -> WrapValidator:
@@ -27,13 +50,39 @@ def _expects(rule: str) -> WrapValidator:
 
 Count = Annotated[int, Field(ge=1, le=2**31)]
 Width = Annotated[float, Field(ge=1e-6, le=1e6)]
-Column = str | int
+Columns = Annotated[str | int | list[str | int] | None, _expects("a column's name or position, or a list of them")]
+
+
+class ReadOptions(BaseModel):
+    """How to read the data where it is ambiguous. What is left out is worked out from the data."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    separator: str | None = Field(
+        None,
+        pattern=r"^(tab|space|\\t|\t|[ !#-/:-@\[-`{-~])$",
+        description="What stands between a text table's cells: one punctuation mark, tab or space.",
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, for numbers such as 1,234.")
+    header: bool | None = Field(None, description="Whether a table's first row holds the column names.")
+    skip_lines: int | None = Field(None, ge=0, le=10_000, description="Lines above the table, such as a title.")
+    encoding: str | None = Field(None, max_length=40, description="A text file's encoding, such as cp1252.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read dates such as 01/02/03.")
+    missing: str | list[str] | None = Field(None, description="More spellings of an empty cell, such as unknown.")
+    first_index: int | None = Field(None, ge=0, le=1, description="The number of a LIBSVM file's first feature.")
+    sheet: str | None = Field(None, max_length=100, description="The name of the workbook's sheet to read.")
+    image_size: int | None = Field(None, ge=4, le=4096, description="Resize image files to squares of this side.")
+    scale: Literal["auto", "common", "columns"] = Field(
+        "auto", description="common keeps numbers on one scale, as pixels need; columns standardises each."
+    )
+
+    def for_reading(self) -> "ReadOptions":
+        """These options alone, without those that a subclass adds."""
+        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
 
 class Options(ReadOptions):
     """What to make of a data set. An unknown or contradictory option is refused."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     method: Literal["ld", "bdc"] = Field(description="ld trains learners and needs labels; bdc keeps the distribution.")
     m: Count | None = Field(None, description="Number of points, exactly. By default chosen from the data.")
@@ -41,17 +90,15 @@ class Options(ReadOptions):
     p: Annotated[Count | Literal["auto"], _expects('a whole number from 1, or "auto"')] = Field(
         "auto", description="Latent width. auto keeps up to 256 columns, and above that measures."
     )
-    label: Annotated[Column | list[Column] | None, _expects("a column's name or position, or a list of them")] = Field(
+    label: Columns = Field(
         None, description="Label column: a name, or a position from 0 (negative from the end). Several for regression."
     )
-    ignore: Annotated[Column | list[Column] | None, _expects("a column's name or position, or a list of them")] = Field(
-        None, description="Columns to leave out."
-    )
-    text: Annotated[Column | None, _expects("a column's name or position")] = Field(
+    ignore: Columns = Field(None, description="Columns to leave out.")
+    text: Annotated[str | int | None, _expects("a column's name or position")] = Field(
         None, description="The column to embed as text."
     )
     holdout: float = Field(0.05, ge=0, le=0.5, description="Share of rows kept back for measuring.")
-    task: Task | Literal["auto"] = Field("auto", description="How to read the labels.")
+    task: TaskName | Literal["auto"] = Field("auto", description="How to read the labels.")
     encoder: Literal["auto", "linear", "autoencoder", "supervised", "pretrained"] = Field(
         "auto", description="How rows become latent points."
     )
@@ -85,7 +132,7 @@ class Options(ReadOptions):
             raise ValueError(f"m={self.m} and ipc={self.ipc} both set the number of points. Give one of them.")
         if self.ipc is not None and self.task == "regression":
             raise ValueError("ipc counts points per class, and regression has no classes. Give m instead.")
-        for name in ("kernel", "bandwidth") if self.method == "ld" else ("objective", "init"):
+        for name in (each for other in TRAITS.values() if other is not self.traits for each in other.own_options):
             if self._changed(name):
                 raise ValueError(f"{name}={getattr(self, name)!r} does not apply to {self.method}. Leave it out.")
         if self.model is not None and self.encoder not in ("auto", "pretrained"):
@@ -94,6 +141,10 @@ class Options(ReadOptions):
             if self._changed(name):
                 raise ValueError(f"encoder_from already settles {name}. Leave {name} out.")
         return self
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.method]
 
     def _changed(self, name: str) -> bool:
         return bool(getattr(self, name) != Options.model_fields[name].default)

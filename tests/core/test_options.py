@@ -55,7 +55,7 @@ def test_ld_refuses_a_single_class():
 
 
 def test_a_job_too_large_for_the_machine_is_refused_with_the_estimate(monkeypatch):
-    monkeypatch.setattr("decoct.stages.read.machine_bytes", lambda: 2**20)
+    monkeypatch.setattr("decoct.job.read.machine_bytes", lambda: 2**20)
     with pytest.raises(decoct.InputError, match=r"needs about 0\.\d GiB.*Lower m"):
         decoct.distill(X, method="bdc")
 
@@ -72,11 +72,11 @@ def test_a_job_too_large_for_the_machine_is_refused_with_the_estimate(monkeypatc
 )
 def test_the_task_follows_from_the_labels_and_is_noted(labels, task):
     result = decoct.distill(X, labels, method="bdc", m=np.int64(6), effort="low")
-    assert result.task == task
+    assert result.options["task"] == task
     assert any(f"task is {task}" in note for note in result.diagnostics["notes"])
     assert result.labels.dtype == labels.dtype
 
 
 def test_options_and_checks_load_without_torch():
-    code = "import sys, decoct.checks, decoct.memory; decoct.Options(method='ld'); sys.exit('torch' in sys.modules)"
+    code = "import sys, decoct.job.checks, decoct.job.memory, decoct.options; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 
 import decoct
+from decoct.numerics import blocks
+from decoct.result.upgrades import upgraded
 
 HERE = Path(__file__).parent
 STORED = sorted(each.parent for each in HERE.glob("*/*/bundle.zip"))
@@ -63,3 +66,46 @@ def test_a_stored_result_opens_whole(folder):
 @each_stored
 def test_saved_again_in_todays_format_it_gives_the_same_answers(folder, tmp_path):
     assert_same_answers(decoct.load(decoct.load(folder / "bundle.zip").save(tmp_path), "cpu"), folder)
+
+
+def retuned(value):
+    if isinstance(value, dict):
+        return {key: retuned(each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(retuned, value))
+    return value * 0.6 if type(value) is float else value // 2 + 1 if type(value) is int else value
+
+
+@each_stored
+def test_no_retuning_changes_a_stored_answer(folder, tmp_path, monkeypatch):
+    first = decoct.load(folder / "bundle.zip", "cpu")
+    rows, resaved = kept(folder, "rows"), first.save(tmp_path)
+    latents = first.encode(rows)
+    for module in [module for name, module in sys.modules.items() if name.startswith("decoct.")]:
+        for name, value in vars(module).items():
+            # A block's size only changes the rounding.
+            if name.isupper() and name not in ("FORMAT_VERSION", "LOG2_E", *vars(blocks)):
+                monkeypatch.setattr(module, name, retuned(value))
+    for path in (folder / "bundle.zip", resaved):
+        assert_same_answers(decoct.load(path, "cpu"), folder)
+    np.testing.assert_allclose(decoct.load(resaved, "cpu").encode(rows), latents, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("array-whole", "logits"),
+        ("array-elbo", "one_hot_means"),
+        ("array-responses", "responses"),
+        ("table-rows", None),
+    ],
+)
+def test_the_form_of_old_soft_labels_is_known(name, form, tmp_path):
+    result = decoct.load(HERE / "0.1.0" / name / "bundle.zip")
+    assert result.soft_label_form == decoct.load(result.save(tmp_path)).soft_label_form == form
+
+
+def test_a_large_old_set_held_one_hot_means():
+    manifest = json.loads(zipfile.ZipFile(HERE / "0.1.0/array-whole/bundle.zip").read("manifest.json"))
+    manifest["options"]["m"] = 43_691  # times three classes, one more than 2 ** 17
+    assert upgraded(manifest)["soft_label_form"] == "one_hot_means"

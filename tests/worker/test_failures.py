@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from decoct.errors import InputError
+from decoct.errors import Diverged, InputError
 from decoct_worker.failures import failure_of
 
 
@@ -11,6 +11,11 @@ def test_messages_name_the_users_file_and_no_server_path(tmp_path):
     link.symlink_to(stored)
     failure = failure_of(InputError(f"{link} is empty, and so is {stored}."), tmp_path / "scratch")
     assert failure.detail == "my sales.csv is empty, and so is my sales.csv."
+
+
+def test_a_fit_that_diverged_gives_its_cause(tmp_path):
+    failure = failure_of(Diverged("The fit diverged."), tmp_path)
+    assert (failure.code, failure.detail, failure.retry) == ("diverged", "The fit diverged.", False)
 
 
 @pytest.mark.parametrize(

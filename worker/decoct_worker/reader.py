@@ -5,7 +5,9 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
-from decoct.data import Limits, ReadOptions, Summary
+from decoct.data.limits import Limits
+from decoct.data.summary import Summary
+from decoct.options import ReadOptions
 from decoct_worker.child import Child, Died, Message, Parent
 from decoct_worker.failures import Refusal
 from decoct_worker.settings import Settings

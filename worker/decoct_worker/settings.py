@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretS
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from decoct.data.limits import Limits
-from decoct.encoders.pretrained_names import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
+from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
 
 
 def _split(value: Any) -> Any:

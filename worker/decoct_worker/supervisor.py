@@ -11,7 +11,7 @@ from threading import Event
 import psutil
 from celery.utils.sysinfo import cpu_budget
 
-from decoct.memory import machine_bytes
+from decoct.job.memory import machine_bytes
 from decoct_worker.child import python_command
 from decoct_worker.settings import Settings
 

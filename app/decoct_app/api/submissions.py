@@ -3,11 +3,11 @@
 import logging
 from typing import Any
 
-from decoct.checks import check_job
-from decoct.data import Summary, check_columns
-from decoct.encoders.pretrained_names import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
-from decoct.memory import check_memory
-from decoct.options import Options, parse_options
+from decoct.data.roles import check_columns
+from decoct.data.summary import Summary
+from decoct.job.checks import check_job
+from decoct.job.memory import check_memory
+from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL, Options, parse_options
 from decoct_app.api.caller import Caller, fingerprint
 from decoct_app.schemas import JobRequest
 from decoct_worker.failures import Refusal

@@ -39,8 +39,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 def print_summary(diagnostics: dict[str, Any], folder: Path | None = None) -> None:
     """The verdict, the figures behind it, and where the files are."""
-    from decoct.evaluation.report.verdict import TRAINED_ON, full_data, verdict
-    from decoct.evaluation.report.wording import figure, score
+    from decoct.evaluation.verdict import TRAINED_ON, full_data, verdict
+    from decoct.evaluation.wording import figure, score
 
     scores = diagnostics.get("scores")
     rows = [["", "these points", "random rows", full_data(diagnostics) if scores else ""]]

@@ -125,8 +125,8 @@ def delete_dataset(client: "Client", dataset_id: str, as_json: bool) -> None:
 
 
 def _job_row(job: "Job") -> list[str]:
-    from decoct.evaluation.report.verdict import mean_scores
-    from decoct.evaluation.report.wording import figure, score
+    from decoct.evaluation.verdict import mean_scores
+    from decoct.evaluation.wording import figure, score
 
     row = [job.id, _local(job.created_at), _status(job), job.options["method"]]
     if job.diagnostics is None:

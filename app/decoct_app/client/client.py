@@ -11,9 +11,8 @@ from uuid import uuid4
 
 import httpx
 
-from decoct.data.read_options import ReadOptions
 from decoct.errors import Cancelled, InputError
-from decoct.options import parse_options
+from decoct.options import ReadOptions, parse_options
 from decoct.progress import Progress, Tick, silent
 from decoct_app.client.connection import DEFAULT_URL, Connection
 from decoct_app.client.errors import JobFailed, Refused, ServiceError

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from decoct.artifacts import replace_result
 from decoct.errors import InputError
 from decoct.progress import Tick, part
+from decoct.result.artifacts import replace_result
 from decoct_app.client.connection import Connection
 from decoct_app.client.errors import ChecksumError, ServiceError
 from decoct_app.schemas import Artifact, Dataset

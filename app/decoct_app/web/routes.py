@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
 
-from decoct.data.read_options import ReadOptions
+from decoct.options import ReadOptions
 from decoct_app.schemas import JobRequest
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

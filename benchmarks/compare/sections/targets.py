@@ -10,9 +10,9 @@ from bench import Bench, best_of, head, row
 from generated import Generated, bent
 
 import decoct
-from decoct.kernels.radial import Gaussian
-from decoct.kernels.sums import kernel_sums
-from decoct.memory import WORKING_ROWS
+from decoct.job.memory import WORKING_ROWS
+from decoct.numerics.kernels.radial import Gaussian
+from decoct.numerics.kernels.sums import kernel_sums
 
 MATMUL_SIDES = (1024, 2048, 4096)  # the best of these is the machine's rate
 SUM_ROWS = 16_384

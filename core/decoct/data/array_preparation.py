@@ -9,10 +9,10 @@ import numpy as np
 from decoct.data.array_source import ArraySource
 from decoct.data.arrays import as_numbers, blocks, require_finite
 from decoct.data.preparation import Domain, Preparation
-from decoct.data.read_options import ReadOptions
-from decoct.data.scaling import WIDE, Scaling, nearest_of, sample_rows
+from decoct.data.scaling import WIDE, Scaling, nearest_of, scale_rows
 from decoct.data.source import Raw
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 FEW_VALUES = 16  # a column with no more than these is a flag, a code or a rating, and nothing lies between them
 REPEATS = 4  # rows per value, below which few values only mean few rows
@@ -39,15 +39,13 @@ class ArrayPreparation(Preparation):
         self.width = len(self.low)
         self._columns = np.delete(np.arange(math.prod(self.shape)), [*self.label, *self.ignore])
         self._shown = np.delete(np.arange(math.prod(self.shape)), list(self.ignore))
-        grids = {at: self.scaling.column(at).forward(each[:, None])[:, 0] for at, each in self.values.items()}
-        low, high = self.scaling.forward(np.stack([self.low, self.high]))
-        self.domain = Domain(low, high, grids)
+        self.domain = Domain(*self.scaling.forward(np.stack([self.low, self.high])))
 
     @classmethod
     def fit(cls, source: ArraySource, training: np.ndarray, mode: str, rng: np.random.Generator) -> Self:
-        label, ignore = source.choice.label, source.choice.ignore
+        label, ignore = source.roles.label, source.roles.ignore
         columns = np.delete(np.arange(source.summary.width), [*label, *ignore])
-        sample = _flat(source.take(sample_rows(training, source.summary.width, rng)), columns)
+        sample = _data_columns(source.take(scale_rows(training, source.summary.width, rng)), columns)
         low, high = column_ranges(source, columns)
         dtype, origin = sample.dtype.newbyteorder("="), None
         if dtype.kind in "iu" and max(-int(low.min()), int(high.max())) > EXACT_INTEGERS:
@@ -128,9 +126,9 @@ class ArrayPreparation(Preparation):
 
 def column_ranges(source: ArraySource, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least and greatest value of each of `columns` over all rows. Refuses NaN and infinity."""
-    low = high = _flat(source.matrix.dense(slice(1)), columns)[0]
+    low = high = _data_columns(source.matrix.dense(slice(1)), columns)[0]
     for block in blocks(source.summary.rows, source.summary.width):
-        rows = _flat(source.matrix.dense(block), columns)
+        rows = _data_columns(source.matrix.dense(block), columns)
         low, high = np.minimum(low, rows.min(axis=0)), np.maximum(high, rows.max(axis=0))
         if not (np.isfinite(low).all() and np.isfinite(high).all()):
             require_finite(rows, block.start, columns)
@@ -142,7 +140,7 @@ def cast(values: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
     return (np.rint(values) if dtype.kind != "f" and values.dtype.kind == "f" else values).astype(dtype)
 
 
-def _flat(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _data_columns(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     rows = rows.reshape(len(rows), -1)
     return rows if rows.shape[1] == len(columns) else rows[:, columns]
 
@@ -163,7 +161,7 @@ def _few_values(
     for block in blocks(source.rows, source.summary.width, cells=2**23):
         if not found:
             break
-        candidates = _flat(source.take(block), columns).T[list(found)]
+        candidates = _data_columns(source.take(block), columns).T[list(found)]
         seen = {at: np.union1d(found[at], np.unique(each)) for at, each in zip(found, candidates, strict=True)}
         found = {position: values for position, values in seen.items() if len(values) <= most}
     return {position: values for position, values in found.items() if len(values) > 1}

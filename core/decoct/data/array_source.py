@@ -4,20 +4,18 @@ import hashlib
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from decoct.data.arrays import blocks, is_sparse, require_finite
-from decoct.data.choice import check_columns
 from decoct.data.labels import count_classes, read_labels, whole_if_possible
 from decoct.data.limits import Limits
+from decoct.data.roles import check_columns
 from decoct.data.source import Source, files_of, hash_files
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
 from decoct.errors import InputError
-
-if TYPE_CHECKING:
-    from decoct.options import Options
+from decoct.options import Options
 
 MOST_CHANNELS = 4
 SMALLEST_SIDE = 4  # anything thinner, such as (steps, 3), is a series or a point cloud rather than a picture
@@ -81,20 +79,20 @@ def summarise(shape: tuple[int, ...], head: np.ndarray, y: Any, notes: list[str]
 class ArraySource(Source):
     """Gives rows with all of the input's columns. The preparation picks those that are data."""
 
-    def __init__(self, matrix: Matrix, options: "Options", limits: Limits, path: Path | None = None) -> None:
+    def __init__(self, matrix: Matrix, options: Options, limits: Limits, path: Path | None = None) -> None:
         self.matrix, self._path = matrix, path
         self.summary = matrix.summary(limits)
-        self.choice = check_columns(self.summary, options)
+        self.roles = check_columns(self.summary, options)
         self.rows, self.labels, self.notes = self.summary.rows, None, list(matrix.notes)
-        self.labels_from_column = matrix.labels_from_column or bool(self.choice.label)
+        self.labels_from_column = matrix.labels_from_column or bool(self.roles.label)
         self.read_options = options.for_reading().model_copy(update=matrix.found)
-        y = self._label_columns() if self.choice.label else matrix.y
+        y = self._label_columns() if self.roles.label else matrix.y
         if y is not None:
             self._keep_labelled(*read_labels(y, self.rows, gaps=False), options.task)
         if path is not None:
             self.size_bytes = sum(each.stat().st_size for each in files_of(path))
         else:
-            own_labels = 0 if self.labels is None or self.choice.label else self.labels.nbytes
+            own_labels = 0 if self.labels is None or self.roles.label else self.labels.nbytes
             self.size_bytes = sum(part.nbytes for part in self._buffers()) + own_labels
 
     def take(self, index: slice | np.ndarray) -> np.ndarray:
@@ -102,7 +100,7 @@ class ArraySource(Source):
 
     def whole_rows(self, index: np.ndarray) -> np.ndarray:
         rows = np.array(self.take(index))
-        return np.delete(rows, self.choice.ignore, axis=1) if self.choice.ignore else rows
+        return np.delete(rows, self.roles.ignore, axis=1) if self.roles.ignore else rows
 
     def sha256(self) -> str:
         if self._path is not None:
@@ -118,7 +116,7 @@ class ArraySource(Source):
         return [x.data, x.indices, x.indptr] if is_sparse(x) else [x]
 
     def _label_columns(self) -> np.ndarray:
-        columns = np.array(self.choice.label)
+        columns = np.array(self.roles.label)
         parts = [self.matrix.dense(block)[:, columns] for block in blocks(self.rows, self.summary.width)]
         labels = np.concatenate(parts)
         require_finite(labels, columns=columns)

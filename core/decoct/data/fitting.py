@@ -1,6 +1,6 @@
 """Chooses, fits and loads the preparation for each kind of data."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +9,14 @@ from decoct.data.array_source import ArraySource
 from decoct.data.image_preparation import ImagePreparation
 from decoct.data.preparation import Preparation
 from decoct.data.source import Source
-
-if TYPE_CHECKING:
-    from decoct.options import Options
+from decoct.options import Options
 
 
-def fit_preparation(source: Source, training: np.ndarray, options: "Options", rng: np.random.Generator) -> Preparation:
+def fit_preparation(source: Source, training: np.ndarray, options: Options, rng: np.random.Generator) -> Preparation:
     """Ranges and the lists of categories come from all rows; scales from the `training` rows alone."""
     if not isinstance(source, ArraySource):
-        from decoct.data.tables.fitting import fit_table
-        from decoct.data.tables.source import TableSource
+        from decoct.data.tables.planning import fit_table
+        from decoct.data.tables.table_source import TableSource
 
         assert isinstance(source, TableSource)
         return fit_table(source, training, options.scale, rng)
@@ -30,7 +28,7 @@ def fit_preparation(source: Source, training: np.ndarray, options: "Options", rn
 def load_preparation(saved: dict[str, Any]) -> Preparation:
     """The inverse of `Preparation.to_json`."""
     if saved["kind"] == "table":
-        from decoct.data.tables.preparation import TablePreparation
+        from decoct.data.tables.table_preparation import TablePreparation
 
         return TablePreparation.from_json(saved)
     return ImagePreparation.from_json(saved) if saved["kind"] == "images" else ArrayPreparation.from_json(saved)

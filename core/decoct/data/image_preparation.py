@@ -10,21 +10,23 @@ from decoct.data.array_preparation import cast, column_ranges
 from decoct.data.array_source import ArraySource, image_layout
 from decoct.data.arrays import as_numbers, require_finite
 from decoct.data.preparation import Domain, Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.source import Raw
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 USUAL_WHITES = (1.0, 255.0, 65535.0)
 
 
 @dataclass
 class ImagePreparation(Preparation):
-    """One scale for every pixel, from `black` to `white`. Prepared rows run over height, width and then channels."""
+    """One scale for every pixel, from `black` over `span`. Prepared rows run over height, width and then channels."""
 
     shape: tuple[int, ...]  # of one input image
     dtype: np.dtype[Any]
     low: float
     high: float
+    black: float
+    span: float
     read_options: ReadOptions
 
     def __post_init__(self) -> None:
@@ -32,9 +34,6 @@ class ImagePreparation(Preparation):
         assert layout is not None
         self.image_shape, self._channels_first = layout
         self.width, self.notes = math.prod(self.shape), []
-        # Pictures that fill most of a usual range keep it, so that a pretrained model sees their true brightness.
-        usual = [white for white in USUAL_WHITES if self.low >= 0 and self.high <= white <= 2 * (self.high - self.low)]
-        self.black, self.span = (0.0, usual[0]) if usual else (self.low, (self.high - self.low) or 1.0)
         low, high = ((each - self.black) / self.span for each in (self.low, self.high))
         self.domain = Domain(np.full(self.width, low, np.float32), np.full(self.width, high, np.float32))
 
@@ -42,7 +41,11 @@ class ImagePreparation(Preparation):
     def fit(cls, source: ArraySource) -> Self:
         low, high = column_ranges(source, np.arange(source.summary.width))
         shape, dtype = tuple(source.summary.shape[1:]), low.dtype.newbyteorder("=")
-        return cls(shape, dtype, float(low.min()), float(high.max()), source.read_options)
+        least, most = float(low.min()), float(high.max())
+        # Pictures that fill most of a usual range keep it, so that a pretrained model sees their true brightness.
+        usual = [white for white in USUAL_WHITES if least >= 0 and most <= white <= 2 * (most - least)]
+        black, span = (0.0, usual[0]) if usual else (least, (most - least) or 1.0)
+        return cls(shape, dtype, least, most, black, span, source.read_options)
 
     def apply(self, raw: Raw) -> np.ndarray:
         images = self._channels_last(as_numbers(raw))
@@ -67,13 +70,16 @@ class ImagePreparation(Preparation):
             "dtype": self.dtype.name,
             "low": self.low,
             "high": self.high,
+            "black": self.black,
+            "span": self.span,
             "read_options": self.read_options.model_dump(exclude_defaults=True),
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
+        levels = {name: saved[name] for name in ("low", "high", "black", "span")}
         options = ReadOptions(**saved["read_options"])
-        return cls(tuple(saved["shape"]), np.dtype(saved["dtype"]), saved["low"], saved["high"], options)
+        return cls(tuple(saved["shape"]), np.dtype(saved["dtype"]), read_options=options, **levels)
 
     def _channels_last(self, images: np.ndarray) -> np.ndarray:
         if images.shape[1:] == (self.width,):

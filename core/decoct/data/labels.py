@@ -84,3 +84,8 @@ def count_classes(labels: np.ndarray | None) -> int | None:
     if labels is None or labels.ndim > 1 or whole_if_possible(labels).dtype.kind == "f":
         return None
     return len(np.unique(labels))
+
+
+def first_label(labels: np.ndarray) -> str:
+    """For a message."""
+    return f"{labels[:1].tolist()[0]!r:.60}"

@@ -11,18 +11,16 @@ from decoct.data.array_source import ArraySource, Matrix
 from decoct.data.arrays import as_numbers, is_instance, is_sparse, require_numbers
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.source import Raw, Source
-from decoct.data.summary import Summary
 from decoct.errors import InputError
+from decoct.options import Options, ReadOptions
 
 if TYPE_CHECKING:
     from decoct.data.tables.table import Table
-    from decoct.options import Options
 
 
 def open_source(
-    x: Any, y: Any, options: "Options", limits: Limits | None = None, like: Preparation | None = None
+    x: Any, y: Any, options: Options, limits: Limits | None = None, like: Preparation | None = None
 ) -> Source:
     """Opens an array, tensor, nested list, path, DataFrame or list of texts.
 
@@ -35,7 +33,7 @@ def open_source(
         options = options.model_copy(update={} if y is None else {"label": None})
     contents = _in_memory(x, options, limits, like) if path is None else formats.read(path, options, limits, like)
     if not isinstance(contents, Matrix):
-        from decoct.data.tables.source import TableSource
+        from decoct.data.tables.table_source import TableSource
 
         return TableSource(contents, y, options, path, reusing=like is not None)
     if y is not None:
@@ -59,16 +57,6 @@ def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) ->
 
 def take_rows(raw: Raw, index: slice | np.ndarray) -> Raw:
     return raw.iloc[index] if hasattr(raw, "iloc") else raw[index]
-
-
-def real_rows(source: Source, index: np.ndarray) -> Raw:
-    """Real rows in the form of a result's `decoded`: with the label's column, and without ignored ones."""
-    return source.whole_rows(index)
-
-
-def describe(path: str | os.PathLike[str], options: ReadOptions | None = None, limits: Limits | None = None) -> Summary:
-    """Reads a file through, in little memory, and says what was understood."""
-    return formats.describe(Path(path), options or ReadOptions(), limits or Limits())
 
 
 def _in_memory(x: Any, options: ReadOptions, limits: Limits, like: Preparation | None) -> "Matrix | Table":

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from decoct.data.read_options import ReadOptions
 from decoct.data.source import Raw
+from decoct.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,7 @@ class Domain:
 
     low: np.ndarray  # (width,)
     high: np.ndarray  # (width,)
-    grids: dict[int, np.ndarray] = field(default_factory=dict)  # position -> its valid values, sorted, at most 1,024
-    one_hots: list[slice] = field(default_factory=list)  # spans that hold exactly one 1, and 0 elsewhere
+    one_hots: list[slice] = field(default_factory=list)  # the last positions: spans of exactly one 1, and 0 elsewhere
     # A flag's position -> the position of its number, and the value that this holds wherever the flag is 1.
     empty_flags: dict[int, tuple[int, float]] = field(default_factory=dict)
 

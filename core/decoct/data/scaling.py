@@ -21,7 +21,7 @@ CACHE_CELLS = 2**16  # a float64 block of this size stays in a core's own cache
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 2**20, 256, 50_000  # enough to know a spread within a few percent
 
 
-def sample_rows(training: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
+def scale_rows(training: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
     """The rows from which to measure scales, sorted."""
     size = min(max(SAMPLE_CELLS // max(width, 1), FEWEST_SAMPLED), MOST_SAMPLED)
     return training if len(training) <= size else training[np.sort(rng.choice(len(training), size, replace=False))]
@@ -29,12 +29,12 @@ def sample_rows(training: np.ndarray, width: int, rng: np.random.Generator) -> n
 
 @dataclass(frozen=True)
 class Scaling:
-    """z = (x - centre) / scale, which with `soft_tails` grows only as a logarithm beyond `KNEE`."""
+    """z = (x - centre) / scale, which grows only as a logarithm beyond `knee`, where there is one."""
 
     centre: np.ndarray  # (columns,), float64
     scale: np.ndarray  # (columns,), float64
-    soft_tails: bool = False
-    common: bool = False
+    knee: float | None
+    common: bool
 
     @classmethod
     def fit(cls, sample: np.ndarray, low: np.ndarray, high: np.ndarray, mode: str = "auto") -> Self:
@@ -61,7 +61,7 @@ class Scaling:
         cls, centre: np.ndarray, scale: np.ndarray, low: np.ndarray, high: np.ndarray, allowed: Any, common: bool
     ) -> Self:
         far = np.maximum(high - centre, centre - low) / KNEE > scale
-        return cls(centre, scale, bool(allowed and far.any()), common)
+        return cls(centre, scale, KNEE if allowed and far.any() else None, common)
 
     def forward(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """(n, columns) of any real type to float32, in `out` or a new array."""
@@ -72,36 +72,36 @@ class Scaling:
             part = values[block].astype(centre.dtype)
             part -= centre
             part *= factor
-            if self.soft_tails:
+            if (knee := self.knee) is not None:
                 flat = part.ravel(order="K")  # a view, since astype gave a contiguous array
-                far = np.flatnonzero(np.abs(flat) > KNEE)
-                flat[far] = np.copysign(KNEE + np.log1p(np.abs(flat[far]) - KNEE), flat[far])
+                far = np.flatnonzero(np.abs(flat) > knee)
+                flat[far] = np.copysign(knee + np.log1p(np.abs(flat[far]) - knee), flat[far])
             result[block] = part
         return result
 
     def inverse(self, numbers: np.ndarray) -> np.ndarray:
         """(n, columns) back to the input's units, as float64."""
         values = numbers.astype(np.float64)
-        if self.soft_tails:
-            far = np.abs(values) > KNEE
-            values[far] = np.copysign(KNEE + np.expm1(np.abs(values[far]) - KNEE), values[far])
+        if (knee := self.knee) is not None:
+            far = np.abs(values) > knee
+            values[far] = np.copysign(knee + np.expm1(np.abs(values[far]) - knee), values[far])
         return values * self.scale + self.centre
 
     def column(self, position: int) -> "Scaling":
-        return Scaling(self.centre[position, None], self.scale[position, None], self.soft_tails, self.common)
+        return Scaling(self.centre[position, None], self.scale[position, None], self.knee, self.common)
 
     def note(self) -> str:
         if self.common:
             return 'The numbers seem to share a unit, so they keep one common scale. scale="columns" standardises each.'
-        tails = f" Values beyond {KNEE:g} standard deviations were compressed." if self.soft_tails else ""
+        tails = f" Values beyond {self.knee:g} standard deviations were compressed." if self.knee else ""
         return f'Each column of numbers was standardised.{tails} scale="common" keeps one scale for all.'
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "centre": self.centre.tolist(), "scale": self.scale.tolist()}
+        return {"centre": self.centre.tolist(), "scale": self.scale.tolist(), "knee": self.knee, "common": self.common}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(np.array(saved["centre"]), np.array(saved["scale"]), saved["soft_tails"], saved["common"])
+        return cls(np.array(saved["centre"]), np.array(saved["scale"]), saved["knee"], saved["common"])
 
     def _suits_float32(self) -> bool:
         """Whether no offset is large against its scale, and no scale is near the ends of float32."""
@@ -134,6 +134,9 @@ def _share_a_unit(shares: np.ndarray, spread: np.ndarray, span: np.ndarray, vary
     return bool(none_dominates and (resting >= BACKGROUND).all())
 
 
-def nearest_of(grid: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The entry of the sorted `grid` nearest to each of `values`."""
-    return grid[np.searchsorted(grid[:-1] / 2 + grid[1:] / 2, values)]
+def nearest_of(grid: Any, values: Any, search: Any = np.searchsorted, take: Any = np.take_along_axis) -> Any:
+    """The entry of the sorted `grid` nearest to each of `values`.
+
+    Given torch's two functions it takes tensors, with a grid (c, k) for each row of `values` (c, n).
+    """
+    return take(grid, search(grid[..., :-1] / 2 + grid[..., 1:] / 2, values), -1)

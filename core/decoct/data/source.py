@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from decoct.data.labels import is_one_hot
-from decoct.data.read_options import ReadOptions
 from decoct.data.summary import Summary
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 Raw = Any
 """Rows in the user's own form: an array with rows first, or a DataFrame."""
@@ -41,7 +41,7 @@ class Source(ABC):
         return index if self.kept is None else self.kept[index]
 
     def whole_rows(self, index: np.ndarray) -> Raw:
-        """The rows at `index` in the form of a result's `decoded`."""
+        """The rows at `index` in the form of a result's `decoded`: with the label's column, and no ignored ones."""
         return self.take(index)
 
     def _keep_labelled(self, labels: np.ndarray, present: np.ndarray, task: str) -> None:

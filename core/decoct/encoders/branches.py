@@ -9,7 +9,7 @@ from torch.nn.functional import conv2d, conv_transpose2d, silu
 from decoct.encoders.interface import Network
 
 CHANNELS = 16  # after the first convolution; later ones have twice as many
-SMALLEST_SIDE = 8
+COARSEST_SIDE = 8
 
 
 class Branch(Network):
@@ -41,10 +41,10 @@ class Perceptron(Branch):
         return rows
 
 
-def _pyramid(shape: list[int]) -> list[tuple[int, int, int]]:
+def pyramid(height: int, width: int, channels: int) -> list[tuple[int, int, int]]:
     """The (channels, height, width) of an image and of each halving of it."""
-    levels = [(shape[2], shape[0], shape[1])]
-    while len(levels) == 1 or max(levels[-1][1:]) > SMALLEST_SIDE:
+    levels = [(channels, height, width)]
+    while len(levels) == 1 or max(levels[-1][1:]) > COARSEST_SIDE:
         levels.append((CHANNELS * min(len(levels), 2), (levels[-1][1] + 1) // 2, (levels[-1][2] + 1) // 2))
     return levels
 
@@ -52,14 +52,14 @@ def _pyramid(shape: list[int]) -> list[tuple[int, int, int]]:
 class Downward(Branch):
     """Flat images to p numbers, through strided convolutions."""
 
-    def __init__(self, shape: list[int], p: int) -> None:
-        super().__init__(shape=shape, p=p)
-        levels = _pyramid(shape)
+    def __init__(self, levels: list[tuple[int, int, int]], p: int) -> None:
+        super().__init__(levels=levels, p=p)
+        self.shape = (*levels[0][1:], levels[0][0])
         channels, last = [level[0] for level in levels], levels[-1][0] * levels[-1][1] * levels[-1][2]
         self.make([*((b, a, 3, 3) for a, b in pairwise(channels)), (last, p)], [*channels[1:], p])
 
     def forward(self, rows: Tensor) -> Tensor:
-        maps = (2 * rows - 1).reshape(-1, *self.config["shape"]).permute(0, 3, 1, 2)
+        maps = (2 * rows - 1).reshape(-1, *self.shape).permute(0, 3, 1, 2)
         for layer in range(len(self.weights) - 1):
             maps = silu(conv2d(maps, self.weights[layer], self.biases[layer], stride=2, padding=1))
         return torch.addmm(self.biases[-1], maps.permute(0, 2, 3, 1).flatten(1), self.weights[-1])
@@ -68,17 +68,15 @@ class Downward(Branch):
 class Upward(Branch):
     """p numbers to flat images, through transposed convolutions."""
 
-    def __init__(self, shape: list[int], p: int) -> None:
-        super().__init__(shape=shape, p=p)
-        self.levels = _pyramid(shape)[::-1]
+    def __init__(self, levels: list[tuple[int, int, int]], p: int) -> None:
+        super().__init__(levels=levels, p=p)
+        self.levels = levels[::-1]
         channels, first = [level[0] for level in self.levels], self.levels[0][0] * self.levels[0][1] * self.levels[0][2]
         self.make([(p, first), *((a, b, 4, 4) for a, b in pairwise(channels))], [first, *channels[1:]])
 
     def forward(self, rows: Tensor) -> Tensor:
         channels, height, width = self.levels[0]
-        maps = (
-            torch.addmm(self.biases[0], rows, self.weights[0]).reshape(-1, height, width, channels).permute(0, 3, 1, 2)
-        )
+        maps = torch.addmm(self.biases[0], rows, self.weights[0]).reshape(-1, height, width, channels).movedim(3, 1)
         for layer, (_, height, width) in enumerate(self.levels[1:], 1):
             maps = conv_transpose2d(silu(maps), self.weights[layer], self.biases[layer], stride=2, padding=1)
             maps = maps[:, :, :height, :width]

@@ -1,17 +1,18 @@
 """The supervised encoder's network for images of any size and channel count."""
 
 import math
+from typing import Self
 
 import torch
 from torch import Generator, Tensor, nn
 from torch.nn import functional
 
 from decoct.encoders.augmentation import erased, shifted
-from decoct.encoders.layers import spread
-from decoct.encoders.supervised_layers import Features, Layer
+from decoct.encoders.supervised_layers import Backbone, Layer
+from decoct.numerics.blocks import BLOCK_PIXELS
+from decoct.numerics.distances import spread
 
 MOST_PIXELS = 48 * 48  # larger images are shrunk to this, which bounds the time per image
-BLOCK_PIXELS = 2**16  # encoded at once, so that their maps stay in the cache
 SMALLEST_POOLED = 4  # a shorter side is not halved again
 WHITENING_PATCHES = 2**16
 WHITENING_FLOOR = 0.005  # of the pixels' variance; fainter directions are noise
@@ -68,7 +69,7 @@ class Stem(Convolution):
         return super().mix(inputs, weight @ self.whitening)
 
 
-class ConvolutionalFeatures(Features):
+class ConvolutionalBackbone(Backbone):
     """A stem, then stages of convolutions that each begin by halving the image, then each channel's maximum.
 
     Half of the training images are mirrored. The features are given twice, the second time with a sign that says
@@ -76,19 +77,23 @@ class ConvolutionalFeatures(Features):
     Once trained, an image's features are averaged with those of its mirror image.
     """
 
-    def __init__(self, shape: list[int], stem: int, stages: list[list[int]]) -> None:
-        super().__init__(shape=shape, stem=stem, stages=stages)
-        self.shape, self.width = shape, 2 * stages[-1][-1]
-        self.size = working_shape(*shape[:2])
+    def __init__(self, shape: list[int], size: list[int], stem: int, layers: list[list[int]], mirror: float) -> None:
+        """Images of `shape` are seen at `size`. Each of `layers` is its channels, and its pooling down and across."""
+        super().__init__(shape=shape, size=size, stem=stem, layers=layers, mirror=mirror)
+        self.shape, self.size, self.mirror, self.width = shape, size, mirror, 2 * layers[-1][0]
         self.mean, self.scale = nn.Buffer(torch.empty(shape[2])), nn.Buffer(torch.empty(()))
-        self.stem, self.layers = Stem(shape[2], stem), nn.Sequential()
-        (height, width), inputs = self.size, stem
-        for stage in stages:
-            pooling = (2 if height >= SMALLEST_POOLED else 1, 2 if width >= SMALLEST_POOLED else 1)
-            height, width = height // pooling[0], width // pooling[1]
-            for outputs in stage:
-                self.layers.append(Convolution(inputs, outputs, pooling))
-                inputs, pooling = outputs, (1, 1)
+        self.stem, self.layers, inputs = Stem(shape[2], stem), nn.Sequential(), stem
+        for outputs, down, across in layers:
+            self.layers.append(Convolution(inputs, outputs, (down, across)))
+            inputs = outputs
+
+    @classmethod
+    def staged(cls, shape: tuple[int, int, int], stem: int, stages: list[list[int]]) -> Self:
+        size, layers = working_shape(*shape[:2]), []
+        for halvings, (first, *others) in enumerate(stages):
+            layers.append([first, *(2 if side >> halvings >= SMALLEST_POOLED else 1 for side in size)])
+            layers += [[each, 1, 1] for each in others]
+        return cls(list(shape), list(size), stem, layers, MIRROR_WEIGHT)
 
     def start(self, rows: Tensor, generator: Generator) -> None:
         super().start(rows, generator)
@@ -117,7 +122,7 @@ class ConvolutionalFeatures(Features):
     def _features(self, images: Tensor, side: Tensor | float) -> Tensor:
         maps = self.layers(self.stem(images.movedim(3, 1)))  # channels stay last in memory, which is faster
         features = functional.max_pool2d(maps, maps.shape[2:]).flatten(1).float()
-        return torch.cat([features, MIRROR_WEIGHT * side * features], 1)
+        return torch.cat([features, self.mirror * side * features], 1)
 
     def _images(self, rows: Tensor) -> Tensor:
         return (self._shrunk(rows) - self.mean) * self.scale

@@ -1,9 +1,9 @@
 """Embeddings of texts and images from a Hugging Face model: safetensors only, and no remote code."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,23 +14,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from decoct.encoders.pretrained_images import ImageModel
-from decoct.encoders.pretrained_names import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
+from decoct.encoders.pretrained_model import PretrainedModel
 from decoct.errors import InputError
-from decoct.hardware import has_bfloat16
+from decoct.numerics.blocks import MODEL_PIXELS, MODEL_TOKENS, TOKENISED_TEXTS
+from decoct.numerics.devices import has_bfloat16
+from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
 from decoct.progress import Tick
-
-# A batch of a small model then takes under half a second on one core, so that a job can be cancelled.
-BATCH_TOKENS = {"cpu": 2_048, "cuda": 32_768}
-BATCH_PIXELS = {"cpu": 2**18, "cuda": 2**23}
-LONGEST_TEXT = 256  # tokens; sentence models are trained on no more
-CHARACTERS_PER_TOKEN = 32  # generous, so that cutting a text before it is tokenised changes nothing
-TEXTS_AT_ONCE = 1_024  # for the tokeniser
 
 
 class Embedder:
-    """A model by its Hugging Face name or folder, loaded on first use. Its embeddings have unit length."""
+    """A pretrained model, loaded on first use. Its embeddings have unit length."""
 
-    def __init__(self, model: str, device: torch.device) -> None:
+    def __init__(self, model: PretrainedModel, device: torch.device) -> None:
         self.model, self.device = model, device
 
     @property
@@ -42,17 +37,17 @@ class Embedder:
     def texts(self, texts: list[str], tick: Tick) -> Tensor:
         """The embeddings (n, e) of n texts: the mean over their tokens, or the first token where the model asks."""
         self._require("input_ids", "text", DEFAULT_TEXT_MODEL)
-        positions = getattr(self._network.config, "max_position_embeddings", LONGEST_TEXT)
-        longest = min(LONGEST_TEXT, self._tokenizer.model_max_length, positions)
+        positions = getattr(self._network.config, "max_position_embeddings", self.model.longest_text)
+        longest = min(self.model.longest_text, self._tokenizer.model_max_length, positions)
         # Texts of one length share a batch, so that little time goes on padding.
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
         result = torch.empty(len(texts), self._network.config.hidden_size, device=self.device)
         done = 0
-        for start in range(0, len(order), TEXTS_AT_ONCE):
-            rows = order[start : start + TEXTS_AT_ONCE]
-            cut = [texts[row][: CHARACTERS_PER_TOKEN * longest] for row in rows]
+        for start in range(0, len(order), TOKENISED_TEXTS):
+            rows = order[start : start + TOKENISED_TEXTS]
+            cut = [texts[row][: self.model.characters_per_token * longest] for row in rows]
             tokens = self._tokenizer(cut, truncation=True, max_length=longest)["input_ids"]
-            for batch in _batches([len(each) for each in tokens], BATCH_TOKENS[self.device.type]):
+            for batch in _token_batches([len(each) for each in tokens], MODEL_TOKENS[self.device.type]):
                 tick(done / len(texts))
                 result[[rows[each] for each in batch]] = self._embed_tokens([tokens[each] for each in batch])
                 done += len(batch)
@@ -62,7 +57,7 @@ class Embedder:
     def images(self, rows: Tensor, image_shape: tuple[int, int, int], tick: Tick) -> Tensor:
         """The embeddings (n, e) of n flat images in 0..1, each of shape (height, width, channels)."""
         module = self.image_module(image_shape)
-        batches, parts = rows.split(max(1, BATCH_PIXELS[self.device.type] // module.side**2)), []
+        batches, parts = rows.split(max(1, MODEL_PIXELS[self.device.type] // module.side**2)), []
         for done, batch in enumerate(batches):
             tick(done / len(batches))
             with torch.device(self.device):
@@ -73,11 +68,11 @@ class Embedder:
         """What `images` applies to each batch."""
         self._require("pixel_values", "images", DEFAULT_IMAGE_MODEL)
         if image_shape[2] > 4:
-            raise InputError(
-                f"model={self.model!r} takes grey or colour images, and these have {image_shape[2]} channels. "
+            raise self.model.refusal(
+                f"takes grey or colour images, and these have {image_shape[2]} channels. "
                 "Use encoder='supervised' or encoder='autoencoder'."
             )
-        return ImageModel(self._network, self._image_settings, image_shape).eval()
+        return ImageModel(self.model, self._network, self._image_settings, image_shape).eval()
 
     def _embed_tokens(self, tokens: list[list[int]]) -> Tensor:
         lengths = torch.tensor([len(each) for each in tokens], device=self.device)
@@ -92,43 +87,46 @@ class Embedder:
     def _require(self, model_input: str, data: str, example: str) -> None:
         network = self._network
         if network.main_input_name != model_input or len(network.config.sub_configs) > 1:
-            raise InputError(
-                f"model={self.model!r} is not an encoder of {data}. Name one that is, such as {example!r}."
-            )
+            raise self.model.refusal(f"is not an encoder of {data}. Name one that is, such as {example!r}.")
 
     @cached_property
     def _network(self) -> Any:
         dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
         with self._loading() as transformers:
-            network, report = transformers.AutoModel.from_pretrained(
-                self.model, use_safetensors=True, trust_remote_code=False, dtype=dtype, output_loading_info=True
-            )
+            config = self._fetched(transformers.utils.cached_file, "config.json")
+            revision = transformers.utils.extract_commit_hash(config, None)
+            self.model = self.model.model_copy(update={"revision": revision})
+            safely = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
+            network, report = self._fetched(transformers.AutoModel.from_pretrained, dtype=dtype, **safely)
+        self.model = self.model.pinned(Path(config).parent)
         if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
-            raise InputError(f"model={self.model!r} lacks weights that it needs, such as {missing[0]}. Name another.")
+            raise self.model.refusal(f"lacks weights that it needs, such as {missing[0]}. Name another.")
         encoder = network.get_encoder() if network.config.is_encoder_decoder else network
         return encoder.to(self.device, memory_format=torch.channels_last).eval()
 
     @cached_property
     def _tokenizer(self) -> Any:
         with self._loading() as transformers:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self.model, trust_remote_code=False)
+            tokenizer = self._fetched(transformers.AutoTokenizer.from_pretrained, trust_remote_code=False)
         # Without its files, transformers makes a tokeniser to which every word is unknown.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise InputError(f"model={self.model!r} has no tokeniser. Save the tokeniser's files beside the weights.")
+            raise self.model.refusal("has no tokeniser. Save the tokeniser's files beside the weights.")
         return tokenizer
 
     @cached_property
     def _pools_first_token(self) -> bool:
         with self._loading() as transformers:
-            path = transformers.utils.cached_file(
-                self.model, "1_Pooling/config.json", _raise_exceptions_for_missing_entries=False
-            )
+            find = partial(transformers.utils.cached_file, _raise_exceptions_for_missing_entries=False)
+            path = self._fetched(find, "1_Pooling/config.json")
             return path is not None and bool(json.loads(Path(path).read_bytes()).get("pooling_mode_cls_token"))
 
     @cached_property
     def _image_settings(self) -> dict[str, Any]:
         with self._loading() as transformers:
-            return transformers.ImageProcessingMixin.get_image_processor_dict(self.model)[0]
+            return self._fetched(transformers.ImageProcessingMixin.get_image_processor_dict)[0]
+
+    def _fetched(self, load: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        return load(self.model.name, *arguments, revision=self.model.revision, **keywords)
 
     @contextmanager
     def _loading(self) -> Iterator[ModuleType]:
@@ -142,9 +140,9 @@ class Embedder:
             with torch.device("cpu"), torch.random.fork_rng(devices=[]), _quiet(transformers.logging):
                 yield transformers
         except (OSError, ValueError, ImportError, SafetensorError) as error:
-            raise InputError(
-                f"model={self.model!r} could not be loaded. It must be a folder, or a Hugging Face model that this "
-                "machine can reach, with safetensors weights and no code of its own."
+            raise self.model.refusal(
+                "could not be loaded. It must be a folder, or a Hugging Face model that "
+                "this machine can reach, with safetensors weights and no code of its own."
             ) from error
 
 
@@ -162,7 +160,7 @@ def _quiet(logging: ModuleType) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _batches(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:
+def _token_batches(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:
     """Positions in `lengths`, longest first, in groups of at most `most_tokens` once padded."""
     order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
     while order:

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-MOST_ENLARGEMENT = 4  # of small images, since the time grows with its square
-ANY_SIZE = {"dinov2": 14, "resnet": 32, "convnext": 32}  # models that take any multiple of these sides
+from decoct.encoders.pretrained_model import PretrainedModel
 
 
 class ImageModel(nn.Module):
@@ -16,10 +15,12 @@ class ImageModel(nn.Module):
     `settings` is the model's preprocessor_config.json. The whole image is shown, as a square: nothing is cropped.
     """
 
-    def __init__(self, network: Any, settings: dict[str, Any], image_shape: tuple[int, int, int]) -> None:
+    def __init__(
+        self, model: PretrainedModel, network: Any, settings: dict[str, Any], image_shape: tuple[int, int, int]
+    ) -> None:
         super().__init__()
         self.network, self.image_shape = network, image_shape
-        self.side = _side(network.config, settings, max(image_shape[:2]))
+        self.side = _side(model, network.config, settings, max(image_shape[:2]))
         self.mean, self.deviation = (
             nn.Buffer(torch.tensor(settings.get(name) or default, device=network.device).view(-1, 1, 1))
             for name, default in (("image_mean", 0.0), ("image_std", 1.0))
@@ -39,11 +40,11 @@ class ImageModel(nn.Module):
         return functional.normalize(states[:, 0] if has_class_token else states.mean(1))
 
 
-def _side(config: Any, settings: dict[str, Any], longest: int) -> int:
+def _side(model: PretrainedModel, config: Any, settings: dict[str, Any], longest: int) -> int:
     """The side of the square that the model is shown, for images whose longer side is `longest`."""
     size = settings.get("crop_size") or settings.get("size") or 224
     usual = int(min(filter(None, size.values())) if isinstance(size, dict) else size)
-    if config.model_type not in ANY_SIZE:
+    if config.model_type not in model.side_steps:
         return usual
-    step = max(getattr(config, "patch_size", 0), ANY_SIZE[config.model_type])
-    return min(usual, step * max(2, round(MOST_ENLARGEMENT * longest / step)))
+    step = max(getattr(config, "patch_size", 0), model.side_steps[config.model_type])
+    return min(usual, step * max(2, round(model.most_enlargement * longest / step)))

@@ -12,13 +12,13 @@ from statistics import fmean
 import torch
 from torch.nn.functional import pad
 
-from decoct.encoders.convolutional import ConvolutionalFeatures, working_shape
+from decoct.encoders.convolutional import ConvolutionalBackbone, working_shape
 from decoct.encoders.interface import Codec, Network, Training
-from decoct.encoders.layers import Affine, Chain, Sum, run, spread
-from decoct.encoders.linear import principal_axes
-from decoct.encoders.supervised_layers import DenseFeatures, Features
+from decoct.encoders.layers import Affine, Chain, Sum, run
+from decoct.encoders.pca import principal_axes
+from decoct.encoders.supervised_layers import Backbone, DenseBackbone
 from decoct.encoders.supervised_training import Schedule, train
-from decoct.errors import InputError
+from decoct.numerics.distances import HEAD_ROWS, spread
 from decoct.progress import part
 
 
@@ -43,22 +43,18 @@ DENSE_RECIPES = {
     "normal": Recipe([[256, 256]], 12, 300),
     "high": Recipe([[512, 512]], 24, 600, members=2),
 }
-BATCH, SMALLEST_BATCH = 256, 32
+LARGEST_BATCH, SMALLEST_BATCH = 256, 32
 BATCH_PIXELS = 2**17  # more no longer fits the CPU's cache
 COLOUR_PASSES = 1.75  # times the recipe's: colour images are still far from learnt when grey ones are
 MOST_PASSES = 60
 PLAIN_PASSES, FULL_STRENGTH_PASSES = 4, 24  # augmentation only slows a run that is too short to overfit
 DETAIL_SHARE = 0.2  # of the latent variance; the wide network did no better with less
-SAMPLE_ROWS = 4_096  # fix the latent space's scale and the decoder
 DEFAULT_WIDTHS = (32, 256)  # of the latent space: twice the number of scores, within these
 
 
 def fit_supervised(training: Training, p: int | None) -> Codec:
     """A codec of latent width p, at most the rows' width. Without p, the labels decide."""
-    rows, targets = training.rows, training.targets
-    if targets is None:
-        raise InputError("encoder='supervised' needs labels. Give them, or use encoder='autoencoder'.")
-    outputs = targets.shape[1] if targets.is_floating_point() else int(targets.max()) + 1
+    rows, outputs = training.rows, training.task.outputs
     p = p or min(rows.shape[1], max(DEFAULT_WIDTHS[0], min(2 * outputs, DEFAULT_WIDTHS[1])))
     recipe = (IMAGE_RECIPES if training.image_shape else DENSE_RECIPES)[training.effort]
     schedule = _schedule(training, recipe)
@@ -68,33 +64,33 @@ def fit_supervised(training: Training, p: int | None) -> Codec:
     curves = []
     for member in range(members):
         tick = part(part(training.tick, 0, 0.97), member / members, (member + 1) / members)
-        features = _features(training, recipe)
-        head, losses = train(features, replace(training, tick=tick), targets, outputs, min(p, outputs), schedule)
-        scorers.append(Chain.of(features, Affine.of(head, head.new_zeros(head.shape[1]))))
+        backbone = _backbone(training, recipe)
+        head, losses = train(backbone, replace(training, tick=tick), min(p, outputs), schedule)
+        scorers.append(Chain(backbone, Affine.of(head, head.new_zeros(head.shape[1]))))
         curves.append(losses)
-    codec = _codec(reduce(Sum.of, scorers), replace(training, tick=part(training.tick, 0.97, 1)), p)
+    codec = _codec(reduce(Sum, scorers), replace(training, tick=part(training.tick, 0.97, 1)), p)
     kind = "convolutional network" if training.image_shape else "multilayer perceptron"
     note = f"The encoder is a {kind}, trained on {len(rows):,} labelled rows for {members * schedule.steps:,} steps."
     return replace(codec, losses={"encoder": [fmean(each) for each in zip(*curves, strict=True)]}, notes=[note])
 
 
 @torch.no_grad()
-def _features(training: Training, recipe: Recipe) -> Features:
+def _backbone(training: Training, recipe: Recipe) -> Backbone:
     """A new network for these rows."""
-    features: Features
+    backbone: Backbone
     with torch.device(training.rows.device):
         if training.image_shape is None:
-            features = DenseFeatures([training.rows.shape[1], *recipe.widths[0]])
+            backbone = DenseBackbone([training.rows.shape[1], *recipe.widths[0]])
         else:
             (stem,), *stages = recipe.widths
-            features = ConvolutionalFeatures(list(training.image_shape), stem, stages)
-    features.start(training.rows, training.generator)
-    return features
+            backbone = ConvolutionalBackbone.staged(training.image_shape, stem, stages)
+    backbone.start(training.rows, training.generator)
+    return backbone
 
 
 def _schedule(training: Training, recipe: Recipe) -> Schedule:
     n, passes = len(training.rows), recipe.passes
-    batch = max(min(BATCH, n // 16), min(SMALLEST_BATCH, max(n, 2)))
+    batch = max(min(LARGEST_BATCH, n // 16), min(SMALLEST_BATCH, max(n, 2)))
     if training.image_shape is not None:
         fitting = BATCH_PIXELS // math.prod(working_shape(*training.image_shape[:2]))
         batch = min(batch, fitting // SMALLEST_BATCH * SMALLEST_BATCH)
@@ -107,7 +103,7 @@ def _schedule(training: Training, recipe: Recipe) -> Schedule:
 @torch.no_grad()
 def _codec(scorer: Network, training: Training, p: int) -> Codec:
     """Joins the k scores and p - k axes of detail into one latent space, and gives it an affine decoder."""
-    rows = training.rows[: max(SAMPLE_ROWS, 2 * p)]
+    rows = training.rows[: max(HEAD_ROWS, 2 * p)]
     scores = run(scorer, rows, training.tick)
     k = scores.shape[1]
     score_mean, score_spread, row_mean = scores.mean(0), spread(scores), rows.mean(0)
@@ -125,8 +121,8 @@ def _codec(scorer: Network, training: Training, p: int) -> Codec:
     scale = spread(torch.cat([scores, weight * detail], 1))
     from_rows = pad(weight * axes, (k, 0)) / scale  # (d, p)
     from_scores = (torch.eye(k, p, device=rows.device) / scale - explained @ from_rows) / score_spread  # (k, p)
-    encoder = Sum.of(
-        Chain.of(scorer, Affine.of(from_scores, -score_mean @ from_scores)),
+    encoder = Sum(
+        Chain(scorer, Affine.of(from_scores, -score_mean @ from_scores)),
         Affine.of(from_rows, -row_mean @ from_rows),
     )
-    return Codec(encoder, Affine.of(scale * torch.cat([explained, axes.T / weight]), row_mean).eval())
+    return Codec(encoder, Affine.of(scale * torch.cat([explained, axes.T / weight]), row_mean).eval(), "supervised")

@@ -31,7 +31,7 @@ class Layer(nn.Module):
         return nn.functional.linear(inputs, weight.to(inputs.dtype))
 
 
-class Features(Network):
+class Backbone(Network):
     """Maps rows to `width` features that a linear head can read the labels from."""
 
     width: int
@@ -47,7 +47,7 @@ class Features(Network):
         raise NotImplementedError
 
 
-class DenseFeatures(Features):
+class DenseBackbone(Backbone):
     """A multilayer perceptron."""
 
     MOST_DROPOUT = 0.3

@@ -1,4 +1,4 @@
-"""Trains features and a linear head on the labels: Muon for the layers' matrices, Adam for the rest."""
+"""Trains a backbone and a linear head on the labels: Muon for the layers' matrices, Adam for the rest."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,16 +6,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from decoct.descent import curve
 from decoct.encoders.interface import Training
-from decoct.encoders.supervised_layers import Features, Layer
-from decoct.hardware import has_bfloat16
+from decoct.encoders.supervised_layers import Backbone, Layer
+from decoct.numerics.descent import curve
+from decoct.numerics.devices import has_bfloat16
 
 # Muon's rate falls to zero from this over the root of the steps. A constant one kept long runs from fitting.
 MUON_PACE, MOST_MUON_RATE = 3.2, 0.2
-MOMENTUM = 0.6
+MUON_MOMENTUM = 0.6
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the quintic of Jordan et al. (2024)
 NEWTON_SCHULZ_STEPS = 3
 BIAS_RATE, HEAD_RATE = 0.02, 0.01
@@ -31,30 +30,32 @@ class Schedule:
     strength: float  # of the augmentation or dropout, from 0 to 1
 
 
-def train(
-    features: Features, training: Training, targets: Tensor, outputs: int, rank: int, schedule: Schedule
-) -> tuple[Tensor, list[float]]:
-    """Trains `features` in place. Returns the head (width, rank) that gives the labels' scores, and the loss curve."""
-    rows, generator = training.rows, training.generator
+def train(backbone: Backbone, training: Training, rank: int, schedule: Schedule) -> tuple[Tensor, list[float]]:
+    """Trains `backbone` in place. Returns the head (width, rank) that gives the labels' scores, and the loss curve."""
+    rows, task, outputs, generator = training.rows, training.task, training.task.outputs, training.generator
+    smoothing = 0.0 if task.classes is None else LABEL_SMOOTHING
     dtype = torch.bfloat16 if has_bfloat16(rows.device) else torch.float32
-    head, offset = rows.new_zeros(features.width, rank), rows.new_zeros(outputs)
+    head, offset = rows.new_zeros(backbone.width, rank), rows.new_zeros(outputs)
     # Through a narrow head, the network learns to arrange the labels in the few columns that it has.
     readout = torch.randn(rank, outputs, generator=generator, device=rows.device) / rank**0.5
     tail = [each.requires_grad_() for each in ([head, offset, readout] if rank < outputs else [head, offset])]
-    layers = [each for each in features.modules() if isinstance(each, Layer)]
+    layers = [each for each in backbone.modules() if isinstance(each, Layer)]
     matrices, biases = [each.weight for each in layers], [each.norm.bias for each in layers]
     muon, rate = Muon(matrices, dtype), min(MUON_PACE / schedule.steps**0.5, MOST_MUON_RATE)
     groups: list[dict[str, Any]] = [{"params": biases}, {"params": tail}]
     adam = torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True)
-    head_scale, losses = (HEAD_WIDTH / features.width) ** 0.5, rows.new_zeros(schedule.steps)
+    head_scale, losses = (HEAD_WIDTH / backbone.width) ** 0.5, rows.new_zeros(schedule.steps)
 
-    for step, batch in zip(range(schedule.steps), _batches(len(rows), schedule.batch, generator), strict=False):
+    for step, batch in zip(
+        range(schedule.steps), _shuffled_batches(len(rows), schedule.batch, generator), strict=False
+    ):
         left = 1 - step / schedule.steps
         training.tick(1 - left)
         strength = schedule.strength if left > CALM_SHARE else 0.0
         with torch.enable_grad():
-            scores = head_scale * features.disturbed(rows[batch], strength, dtype, generator) @ head
-            loss = _loss((scores @ readout if rank < outputs else scores) + offset, targets[batch])
+            scores = head_scale * backbone.disturbed(rows[batch], strength, dtype, generator) @ head
+            values = (1 - smoothing) * task.values(training.targets[batch]) + smoothing / outputs
+            loss = task.loss((scores @ readout if rank < outputs else scores) + offset, values)
         loss.backward()
         muon.step(left * rate)
         adam.param_groups[0]["lr"], adam.param_groups[1]["lr"] = left * BIAS_RATE, left * HEAD_RATE
@@ -62,19 +63,13 @@ def train(
         adam.zero_grad()
         losses[step] = loss.detach()
 
-    features.eval().requires_grad_(False)
-    if rank == outputs and not targets.is_floating_point():
+    backbone.eval().requires_grad_(False)
+    if rank == outputs and task.classes is not None:
         head = head - head.mean(1, keepdim=True)  # what is added to every class's score says nothing
     return head.detach(), curve(losses)
 
 
-def _loss(scores: Tensor, targets: Tensor) -> Tensor:
-    if targets.is_floating_point():
-        return functional.mse_loss(scores, targets)
-    return functional.cross_entropy(scores, targets, label_smoothing=LABEL_SMOOTHING)
-
-
-def _batches(rows: int, size: int, generator: torch.Generator) -> Iterator[Tensor]:
+def _shuffled_batches(rows: int, size: int, generator: torch.Generator) -> Iterator[Tensor]:
     """Row numbers without end, reshuffled on every pass. Batch normalisation needs at least two."""
     while True:
         order = torch.randperm(max(rows, size), generator=generator, device=generator.device) % rows
@@ -97,8 +92,8 @@ class Muon:
         for matrix, velocity in zip(self.matrices, self.velocities, strict=True):
             slope, matrix.grad = matrix.grad, None
             assert slope is not None
-            velocity.mul_(MOMENTUM).add_(slope)
-            direction = orthogonalised(slope.add(velocity, alpha=MOMENTUM).to(self.dtype))
+            velocity.mul_(MUON_MOMENTUM).add_(slope)
+            direction = orthogonalised(slope.add(velocity, alpha=MUON_MOMENTUM).to(self.dtype))
             matrix.mul_(len(matrix) ** 0.5 / matrix.norm()).sub_(direction, alpha=rate)
 
 

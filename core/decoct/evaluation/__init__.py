@@ -1,1 +1,1 @@
-"""How well a result stands in for its data: MMDs, learner scores and the report."""
+"""How well a result stands in for its data: MMDs, learners' scores and the verdict."""

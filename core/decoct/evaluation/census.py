@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from decoct.kernels.distances import SEARCH_CELLS, median_distance, squared_distances
-from decoct.kernels.radial import Gaussian
+from decoct.numerics.blocks import block_rows
+from decoct.numerics.distances import median_distance, squared_distances
+from decoct.numerics.kernels.radial import Gaussian
 
 ANCHORS = 32  # their kernel values cover the few directions that hold most of an MMD's sampling noise
 
@@ -21,7 +22,7 @@ class Census:
         self._totals = points.new_zeros(len(self._anchors), dtype=torch.float64)
 
     def add(self, index: np.ndarray, latents: Tensor) -> None:
-        size = max(64, SEARCH_CELLS // len(self._points))
+        size = block_rows(len(self._points))
         for numbers, rows in zip(
             torch.from_numpy(index).to(latents.device).split(size), latents.split(size), strict=True
         ):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from decoct.kernels.base import Kernel
-from decoct.kernels.sums import mean_products, uniform
+from decoct.numerics.kernels.base import Kernel
+from decoct.numerics.kernels.sums import mean_products, uniform
 from decoct.progress import Tick
 
 FOLDS = 8

@@ -1,37 +1,21 @@
 """RMMD, EMMD and DMMD, each with its uncertainty and beside the figure for random rows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from decoct.encoders.interface import EncodedRows
 from decoct.evaluation.estimate import Sample, to_points, to_rebuilt
-from decoct.kernels.base import Kernel
-from decoct.kernels.distances import median_distance, squared_distances
-from decoct.kernels.joint import label_kernel, with_labels
-from decoct.kernels.radial import Gaussian
+from decoct.numerics.distances import median_distance, squared_distances
+from decoct.numerics.kernels.base import Kernel
+from decoct.numerics.kernels.joint import with_labels
+from decoct.numerics.kernels.radial import Gaussian
 from decoct.progress import Tick, part
 
 FACTORS = (0.1, 0.25, 0.5, 1.0, 2.0)  # times the median distance; 1 gives the headline figures
 MEASURED_ROWS = 2_048
 REBUILT_ROWS = 768  # a row and its reconstruction share their noise, so fewer are enough for the RMMD
-
-
-@dataclass(frozen=True)
-class Side:
-    """Rows in both spaces: the measured sample, or the points."""
-
-    rows: Tensor  # (n, d)
-    latents: Tensor  # (n, p)
-    targets: Tensor | None
-
-    @classmethod
-    def first(cls, n: int, sides: list["Side"]) -> "Side":
-        """The first n rows of `sides`, taken one after another."""
-        targets = [each.targets[:n] for each in sides if each.targets is not None]
-        rows, latents = (torch.cat([getattr(each, name)[:n] for each in sides])[:n] for name in ("rows", "latents"))
-        return cls(rows, latents, torch.cat(targets)[:n] if targets else None)
 
 
 class Panel(Kernel):
@@ -51,13 +35,14 @@ class Panel(Kernel):
         return a.new_ones(len(a))
 
 
-def measure_mmds(data: Side, rebuilt: Tensor, points: Side, sample: Sample, tick: Tick) -> dict[str, Any]:
+def measure_mmds(
+    data: EncodedRows, rebuilt: Tensor, points: EncodedRows, sample: Sample, on_labels: Kernel | None, tick: Tick
+) -> dict[str, Any]:
     """The diagnostics' MMDs. `rebuilt` is the reconstruction of the first rows of `data`."""
-    on_labels = None if data.targets is None else label_kernel(data.targets)
     in_data, in_latent = (Panel(median_distance(each), each.shape[1], on_labels) for each in (data.rows, data.latents))
     rows, n = with_labels(data.rows, data.targets), len(rebuilt)
     fewer = Sample.of(rebuilt, len(rows) / sample.coverage if sample.coverage else torch.inf)
-    rebuilt = with_labels(rebuilt, None if data.targets is None else data.targets[:n])
+    rebuilt = with_labels(rebuilt, data.targets[:n])
     rmmd = to_rebuilt(in_data, rows[:n], fewer, rebuilt, part(tick, 0, 0.3))
     dmmd, random_rows = to_points(in_data, rows, sample, with_labels(points.rows, points.targets), part(tick, 0.3, 0.8))
     latents, encoded = with_labels(data.latents, data.targets), with_labels(points.latents, points.targets)
@@ -80,7 +65,14 @@ def measure_mmds(data: Side, rebuilt: Tensor, points: Side, sample: Sample, tick
     }
 
 
-def measure_chosen_kernel(kernel: Kernel, data: Side, points: Side, sample: Sample, tick: Tick) -> dict[str, Any]:
-    """The EMMD under the kernel that BDC minimised."""
-    emmd, random = to_points(kernel, data.latents, sample, points.latents, tick)
-    return {"emmd": float(emmd.value), "uncertainty": {"emmd": float(emmd.error)}, "random": {"emmd": float(random)}}
+def measure_chosen_kernel(
+    kernel: Kernel, latents: Tensor, points: Tensor, sample: Sample, tick: Tick
+) -> dict[str, Any]:
+    """The EMMD under the kernel that the method minimised."""
+    emmd, random = to_points(kernel, latents, sample, points, tick)
+    return {
+        "bandwidths": getattr(kernel, "widths", []),
+        "emmd": float(emmd.value),
+        "uncertainty": {"emmd": float(emmd.error)},
+        "random": {"emmd": float(random)},
+    }

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from backends import keys, succeed
-from decoct.encoders.pretrained_names import DEFAULT_TEXT_MODEL
+from decoct.options import DEFAULT_TEXT_MODEL
 from services import npz, refusal, submit, upload
 
 TEXTS = b"message,topic\n" + b"".join(b"where is my card number %d now please,%d\n" % (i, i % 2) for i in range(60))

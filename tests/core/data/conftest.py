@@ -5,7 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from decoct.data import Preparation, Source, fit_preparation, load_preparation, open_source, real_rows
+from decoct.data.fitting import fit_preparation, load_preparation
+from decoct.data.opening import open_source
+from decoct.data.preparation import Preparation
+from decoct.data.source import Source
 from decoct.options import Options
 
 
@@ -20,7 +23,7 @@ class Prepared:
 
     @property
     def rows(self):
-        return real_rows(self.source, np.arange(self.source.rows))
+        return self.source.whole_rows(np.arange(self.source.rows))
 
     @property
     def notes(self):
@@ -79,4 +82,4 @@ def small_chunks(monkeypatch):
     """Makes a small file take the path of a large one: many chunks, all kept in a temporary file."""
     monkeypatch.setattr("decoct.data.formats.delimited.CHUNK_BYTES", 512)
     monkeypatch.setattr("decoct.data.formats.delimited.BYTES_PER_COLUMN", 1)
-    monkeypatch.setattr("decoct.data.tables.table.IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr("decoct.data.tables.table.HELD_BATCH_BYTES", 0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy import sparse
 
-from decoct.data import read_rows, take_rows
+from decoct.data.opening import read_rows, take_rows
 from decoct.errors import InputError
 
 
@@ -84,9 +84,9 @@ def test_few_valued_columns_snap_to_every_value_they_have(prepare, rng):
     x = np.c_[rng.choice([0, 0.5, 7], 60_000), rng.normal(size=60_000) * 50]
     x[31, 0] = 3
     job = prepare(x)
-    assert list(job.preparation.domain.grids) == [0]
     points = np.linspace(job.preparation.domain.low, job.preparation.domain.high, 200)
     assert set(job.preparation.restore(points)[:, 0]) == {0, 0.5, 3, 7}
+    assert len(set(job.preparation.restore(points)[:, 1])) == 200
 
 
 @pytest.mark.parametrize("shape", [(6, 5), (6, 5, 3), (3, 6, 5), (1, 6, 5)])
@@ -182,7 +182,9 @@ def test_arrays_load_neither_torch_nor_the_table_libraries(tmp_path):
     np.savez(tmp_path / "a.npz", x=np.eye(5), y=np.arange(5))
     script = """
 import sys, numpy as np
-from decoct.data import describe, fit_preparation, open_source
+from decoct.data import describe
+from decoct.data.fitting import fit_preparation
+from decoct.data.opening import open_source
 from decoct.options import Options
 options = Options(method="bdc")
 describe("a.npz")

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from decoct.data import check_columns, describe
+from decoct.data import describe
+from decoct.data.roles import check_columns
 from decoct.errors import InputError
 from decoct.options import Options
 

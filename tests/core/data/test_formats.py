@@ -7,8 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 from PIL import Image
 
-from decoct.data import ReadOptions, describe, read_decoded, read_rows, write_decoded
+from decoct.data import describe
+from decoct.data.decoded import read_decoded, write_decoded
+from decoct.data.opening import read_rows
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from decoct.data import Limits, describe
+from decoct.data import describe
+from decoct.data.limits import Limits
 from decoct.errors import InputError, LimitError
 
 FRAME = pd.DataFrame(np.arange(200).reshape(50, 4) % 7, columns=list("abcd"))

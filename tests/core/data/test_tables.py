@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from decoct.data import check_columns, open_source, read_decoded, read_rows, real_rows, write_decoded
+from decoct.data.decoded import read_decoded, write_decoded
+from decoct.data.opening import open_source, read_rows
+from decoct.data.roles import check_columns
 from decoct.errors import InputError
 from decoct.options import Options
 
@@ -36,10 +38,10 @@ def mixed(rng):
     )
 
 
-def snapped(domain, rng, n):
-    points = np.zeros((n, len(domain.low)), np.float32)
-    for position, grid in domain.grids.items():
-        points[:, position] = rng.choice(grid, n)
+def snapped(domain, rows, rng):
+    """Each number from some real row, and any category."""
+    points, n = rng.permuted(rows, axis=0), len(rows)
+    points[:, domain.one_hots[0].start :] = 0
     for span in domain.one_hots:
         points[np.arange(n), rng.integers(span.start, span.stop, n)] = 1
     for flag, (position, fill) in domain.empty_flags.items():
@@ -55,9 +57,8 @@ def test_real_rows_come_back_exactly(prepare, mixed):
 
 
 def test_snapped_points_survive_the_round_trip(prepare, mixed, rng):
-    preparation = prepare(mixed, label="label").preparation
-    points = snapped(preparation.domain, rng, 300)
-    assert all(len(grid) <= 1024 and (np.diff(grid) > 0).all() for grid in preparation.domain.grids.values())
+    job = prepare(mixed, label="label")
+    preparation, points = job.preparation, snapped(job.preparation.domain, job.numbers, rng)
     np.testing.assert_array_equal(preparation.apply(preparation.restore(points)), points)
 
 
@@ -220,7 +221,7 @@ def test_a_test_file_takes_the_date_order_of_the_training_file(prepare, saved):
 def test_ignored_columns_stay_out_when_a_preparation_is_reused(prepare, sales):
     job, options = prepare(sales, ignore="town"), Options(method="bdc", ignore="town")
     for data in (sales, sales.drop(columns="town")):
-        assert_frame_equal(real_rows(open_source(data, None, options, like=job.preparation), np.arange(80)), job.rows)
+        assert_frame_equal(open_source(data, None, options, like=job.preparation).whole_rows(np.arange(80)), job.rows)
 
 
 def test_rows_are_taken_in_any_order_from_a_table_on_disk(prepare, sales, saved, small_chunks, rng):

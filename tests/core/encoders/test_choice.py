@@ -8,8 +8,9 @@ from sklearn.decomposition import PCA
 import decoct
 from decoct.encoders.interface import Training
 from decoct.encoders.layers import run
-from decoct.encoders.linear import balanced, principal_axes
+from decoct.encoders.pca import balanced, principal_axes
 from decoct.progress import silent
+from decoct.tasks.task import Task
 
 bdc = partial(decoct.distill, method="bdc", m=50, evaluate=False, effort="low")
 
@@ -32,7 +33,9 @@ def error(result, x):
 @pytest.mark.parametrize("d", [30, 2000])
 def test_the_linear_encoder_is_pca(d):
     x = torch.from_numpy(low_rank(300, d, 10)[1])
-    codec = principal_axes(Training(x, None, None, "normal", torch.Generator().manual_seed(0), silent), 4).codec(4)
+    codec = principal_axes(
+        Training(x, x[:, :0], Task(), None, "normal", torch.Generator().manual_seed(0), silent), 4
+    ).codec(4)
     pca = PCA(4, svd_solver="full").fit(x)
     for each in (codec, balanced(codec, x)):
         rebuilt = run(each.decoder, run(each.encoder, x))

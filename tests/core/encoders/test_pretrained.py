@@ -7,7 +7,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import cosine_similarity
 
+import decoct
 from decoct.encoders.pretrained import Embedder
+from decoct.encoders.pretrained_model import PretrainedModel
 from decoct.errors import InputError
 from decoct.progress import silent
 
@@ -20,9 +22,13 @@ SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "i
 MEAN, DEVIATION = [0.6, 0.5, 0.2], [0.2, 0.3, 0.4]
 
 
-def saved(config, folder):
+def embedder_of(folder):
+    return Embedder(PretrainedModel.named(str(folder)), CPU)
+
+
+def saved(config, folder, seed=0):
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
+        torch.manual_seed(seed)
         transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder
 
@@ -70,14 +76,14 @@ def assert_embeddings(found, directions):
 
 def test_texts_are_the_mean_of_their_tokens_in_the_given_order(text_model):
     with torch.device("meta"):
-        found = Embedder(str(text_model), CPU).texts(TEXTS * 200, silent)
+        found = embedder_of(text_model).texts(TEXTS * 200, silent)
     assert_embeddings(found, torch.stack([states.mean(0) for states in token_states(text_model)] * 200))
 
 
 def test_a_sentence_model_may_ask_for_its_first_token(text_copy):
     (text_copy / "1_Pooling").mkdir()
     (text_copy / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
-    found = Embedder(str(text_copy), CPU).texts(TEXTS, silent)
+    found = embedder_of(text_copy).texts(TEXTS, silent)
     assert_embeddings(found, torch.stack([states[0] for states in token_states(text_copy)]))
 
 
@@ -86,7 +92,7 @@ def test_loading_is_silent_and_leaves_no_trace(text_model, capfd):
         return transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
 
     before, state = settings(), torch.get_rng_state()
-    size = Embedder(str(text_model), CPU).size_bytes
+    size = embedder_of(text_model).size_bytes
     assert size == sum(each.nbytes for each in load_file(text_model / "model.safetensors").values())
     assert (settings(), tuple(capfd.readouterr())) == (before, ("", ""))
     assert torch.equal(state, torch.get_rng_state())
@@ -98,14 +104,14 @@ def test_images_are_normalised_as_the_model_asks(image_model):
     output = transformers.AutoModel.from_pretrained(image_model)(pixels)
     expected = output.pooler_output.flatten(1) if "resnet" in image_model.name else output.last_hidden_state[:, 0]
     with torch.device("meta"):
-        found = Embedder(str(image_model), CPU).images(images.flatten(1), (28, 28, 3), silent)
+        found = embedder_of(image_model).images(images.flatten(1), (28, 28, 3), silent)
     assert_embeddings(found, expected)
 
 
 @pytest.mark.parametrize("size", [(9, 5), (100, 60)])
 def test_grey_and_transparent_images_embed_like_their_colour_copies(image_model, size):
     embedder, grey = (
-        Embedder(str(image_model), CPU),
+        embedder_of(image_model),
         torch.rand(3, *size, 1, generator=torch.Generator().manual_seed(0)),
     )
     colour = embedder.images(grey.expand(-1, -1, -1, 3).flatten(1), (*size, 3), silent)
@@ -117,9 +123,9 @@ def test_grey_and_transparent_images_embed_like_their_colour_copies(image_model,
 
 def test_the_wrong_kind_of_model_is_refused(text_model, image_model):
     with pytest.raises(InputError, match="not an encoder of images"):
-        Embedder(str(text_model), CPU).images(torch.zeros(1, 4), (2, 2, 1), silent)
+        embedder_of(text_model).images(torch.zeros(1, 4), (2, 2, 1), silent)
     with pytest.raises(InputError, match="not an encoder of text"):
-        Embedder(str(image_model), CPU).texts(TEXTS, silent)
+        embedder_of(image_model).texts(TEXTS, silent)
 
 
 def pickle_the_weights(folder):
@@ -161,12 +167,45 @@ def drop_the_tokeniser(folder):
 )
 def test_an_unusable_model_is_refused_on_first_use(text_copy, spoil, message):
     spoil(text_copy)
-    embedder = Embedder(str(text_copy), CPU)
+    embedder = embedder_of(text_copy)
     with pytest.raises(InputError, match=message):
         embedder.texts(TEXTS, silent)
+
+
+def stored_result(model, folder):
+    texts = ["lost my card", "the rate", "my card", "rate"] * 5
+    result = decoct.distill(texts, [0, 1] * 10, method="ld", m=4, model=str(model), effort="low", evaluate=False)
+    return result.save(folder), texts, result.encode(texts)
+
+
+def test_other_weights_under_the_same_name_are_refused(text_copy, tmp_path):
+    folder, texts, _ = stored_result(text_copy, tmp_path / "result")
+    saved(transformers.AutoConfig.from_pretrained(text_copy), text_copy, seed=1)
+    result = decoct.load(folder)
+    assert len(result.decoded) == 4
+    for use in (result.predict, result.encode, lambda x: decoct.distill(x, method="bdc", encoder_from=result)):
+        with pytest.raises(InputError, match="other weights"):
+            use(texts)
+
+
+def test_a_result_keeps_its_revision_when_the_hubs_model_moves_on(text_model, tmp_path, monkeypatch):
+    def publish(commit, seed):
+        folder = shutil.copytree(text_model, cached / "snapshots" / commit)
+        saved(transformers.AutoConfig.from_pretrained(folder), folder, seed)
+        (cached / "refs/main").write_text(commit)
+
+    cached = tmp_path / "hub/models--lab--tiny"
+    (cached / "refs").mkdir(parents=True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cached.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    publish("a" * 40, seed=0)
+    folder, texts, latents = stored_result("lab/tiny", tmp_path / "result")
+    publish("b" * 40, seed=1)
+    assert (decoct.load(folder).encode(texts) == latents).all()
+    assert (stored_result("lab/tiny", tmp_path / "later")[2] != latents).any()
 
 
 def test_a_missing_extra_says_how_to_install_it(text_model, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match=r"pip install 'decoct\[pretrained\]'"):
-        Embedder(str(text_model), CPU).texts(TEXTS, silent)
+        embedder_of(text_model).texts(TEXTS, silent)

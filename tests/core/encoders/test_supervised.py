@@ -1,19 +1,23 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
+import decoct
 from decoct.encoders import supervised_training
+from decoct.encoders.blueprints import blueprint, build
 from decoct.encoders.interface import Training
-from decoct.encoders.layers import blueprint, build
 from decoct.encoders.supervised import fit_supervised
 from decoct.encoders.supervised_training import orthogonalised
-from decoct.errors import Cancelled, InputError
+from decoct.errors import Cancelled, Diverged, InputError
 from decoct.progress import silent
+from decoct.tasks.classes import Classes
+from decoct.tasks.responses import Responses
 
 
 def seeded(seed=0):
@@ -21,7 +25,9 @@ def seeded(seed=0):
 
 
 def training(rows, targets, image_shape=None, effort="low", seed=0):
-    return Training(rows, targets, image_shape, effort, seeded(seed), silent)
+    task = Responses.of(targets.numpy()) if targets.is_floating_point() else Classes(np.arange(int(targets.max()) + 1))
+    targets, generator = targets.float().reshape(len(rows), -1), torch.Generator(rows.device).manual_seed(seed)
+    return Training(rows, targets, task, image_shape, effort, generator, silent)
 
 
 def small_job(image_shape, seed=0):
@@ -156,7 +162,13 @@ def test_a_tick_can_stop_the_training():
 
 def test_rows_without_labels_are_refused():
     with pytest.raises(InputError, match="needs labels"):
-        fit_supervised(training(torch.ones(5, 3), None), None)
+        decoct.distill(np.eye(5), method="bdc", encoder="supervised")
+
+
+def test_training_that_diverges_says_so(monkeypatch):
+    monkeypatch.setattr(supervised_training, "HEAD_RATE", 1e38)
+    with pytest.raises(Diverged, match="not finite"):
+        fit_supervised(small_job(None), None)
 
 
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
@@ -171,7 +183,7 @@ def test_orthogonalising_keeps_the_singular_vectors_and_levels_the_values(shape)
 @pytest.mark.gpu
 def test_an_encoder_trained_on_cuda_agrees_with_its_copy_on_the_cpu(digits):
     rows, labels = digits
-    job = Training(rows[:1400].cuda(), labels[:1400].cuda(), (8, 8, 1), "normal", torch.Generator("cuda"), silent)
+    job = training(rows[:1400].cuda(), labels[:1400].cuda(), (8, 8, 1), "normal")
     encoder = fit_supervised(job, None).encoder
     latents = encoder(rows.cuda()).cpu()
     torch.testing.assert_close(latents, encoder.cpu()(rows), atol=0.02, rtol=0)

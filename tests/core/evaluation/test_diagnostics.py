@@ -9,10 +9,10 @@ import decoct
 from answers import gaussian_mmd, median_distance, mixture_mmd, random_rows_mmd
 from decoct.evaluation.census import Census
 from decoct.evaluation.estimate import Sample, to_points
-from decoct.evaluation.network import wide_network
-from decoct.kernels.mmd import mmd
-from decoct.kernels.ntk import NTK
-from decoct.kernels.radial import Gaussian
+from decoct.learners.network import wide_network
+from decoct.numerics.kernels.mmd import mmd
+from decoct.numerics.kernels.ntk import NTK
+from decoct.numerics.kernels.radial import Gaussian
 from decoct.progress import silent
 
 
@@ -23,7 +23,7 @@ def normal(n, d, seed):
 def test_on_small_data_the_three_mmds_are_exact(handwritten):
     x = handwritten[0][:700]
     result = decoct.distill(x, method="bdc", m=30, p=6, encoder="linear", effort="low")
-    figures, prepare, latents = result.diagnostics, result.preparation.apply, result.encode(x)
+    figures, prepare, latents = result.diagnostics, result.vectoriser.preparation.apply, result.encode(x)
     data, latent = figures["bandwidth"]["data"], figures["bandwidth"]["latent"]
     assert data == pytest.approx(median_distance(prepare(x)), rel=0.03)
     assert figures["dmmd"] == pytest.approx(gaussian_mmd(prepare(x), prepare(result.decoded), data), abs=2e-4)

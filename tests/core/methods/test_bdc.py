@@ -10,12 +10,12 @@ from sklearn.metrics import r2_score
 from sklearn.svm import SVR
 
 import decoct
-import decoct.memory
+import decoct.job.memory
 from answers import gaussian_mmd, mixture_mmd, random_rows_mmd
-from decoct.kernels.mmd import mmd
-from decoct.kernels.radial import Gaussian
-from decoct.kernels.sums import uniform
-from decoct.methods.sketch import Sketch
+from decoct.methods.bdc.sketch import Sketch
+from decoct.numerics.kernels.mmd import mmd
+from decoct.numerics.kernels.radial import Gaussian
+from decoct.numerics.kernels.sums import uniform
 from decoct.progress import silent
 
 bdc = partial(decoct.distill, method="bdc", evaluate=False)
@@ -132,7 +132,7 @@ def test_a_set_too_large_for_one_part_is_fitted_in_several():
 
 
 def test_weights_and_indices_count_every_row_also_beyond_the_sample(monkeypatch):
-    monkeypatch.setitem(decoct.memory.WORKING_ROWS, "normal", 1000)
+    monkeypatch.setitem(decoct.job.memory.WORKING_ROWS, "normal", 1000)
     x = mixture(4000)
     result = bdc(x, m=20)
     distances = cdist(result.encode(x), result.points)

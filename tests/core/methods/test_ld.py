@@ -1,33 +1,36 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs, make_circles, make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import r2_score
+from sklearn.metrics import log_loss, r2_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 import decoct
-from decoct.kernels.ntk import scaled_ntk
-from decoct.methods.pairwise_svm import pairwise_support_vectors
-from decoct.methods.posterior import LOGIT_VARIANCE, NOISES, SparsePosterior
-from decoct.methods.problem import Problem
-from decoct.methods.readouts import Lesson
-from decoct.methods.starts import dpp, kmeans
+from decoct.learners.gaussian_process import NOISES
+from decoct.methods.ld.posterior import LOGIT_VARIANCE, SparsePosterior
+from decoct.methods.ld.starts import dpp
+from decoct.numerics.kernels.ntk import scaled_ntk
+from decoct.numerics.kmeans import kmeans
 from decoct.progress import silent
+from decoct.tasks.classes import Classes
+from decoct.tasks.responses import Responses
 
 ld = partial(decoct.distill, method="ld", evaluate=False)
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def posterior_of(latents, targets, points, classes=1):
-    problem = Problem(latents, latents, targets, [1] * classes, None, None, None, None)
-    return SparsePosterior(problem, points, silent)
+def posterior_of(latents, targets, points, classes=None):
+    task = Classes(np.arange(classes)) if classes else Responses.of(targets.numpy())
+    return SparsePosterior(latents, targets.float().view(len(latents), -1), task, points, silent)
 
 
 def test_with_every_row_as_a_point_the_posterior_is_the_exact_gp():
@@ -56,16 +59,6 @@ def test_the_softmax_posterior_is_logistic_regression_on_the_kernel_features():
     theirs = LogisticRegression(C=strength, fit_intercept=False, max_iter=1000).fit(features, y)
     ours = posterior_of(x, y, points, 3).softmax(silent).softmax(1)
     np.testing.assert_allclose(ours, theirs.predict_proba(factor), atol=0.03)
-
-
-def test_the_pairwise_read_out_answers_like_an_svm():
-    x, y = make_classification(2000, 8, n_informative=6, n_classes=4, class_sep=1.5, random_state=0)
-    x, y = torch.tensor(x, dtype=torch.float32), torch.tensor(y)
-    chosen = torch.cat([(y == c).nonzero()[:30, 0] for c in range(4)])
-    lesson = Lesson(x[chosen], torch.eye(4)[y[chosen]], None, x, True, None, 1.0, None)
-    assert (
-        np.mean(pairwise_support_vectors(lesson).argmax(1).numpy() == SVC().fit(x[chosen], y[chosen]).predict(x)) > 0.88
-    )
 
 
 def test_kmeans_is_about_as_tight_as_scikit_learns():
@@ -128,6 +121,35 @@ def test_output_rows_gives_real_rows_that_beat_random_ones(handwritten):
     first = np.concatenate([np.flatnonzero(y == c)[:3] for c in range(10)])
     ours, random = (SVC().fit(x[rows], y[rows]).score(test, truth) for rows in (result.indices, first))
     assert ours > random + 0.05
+
+
+@pytest.mark.parametrize(("classes", "m"), [(3, 12), (300, 600)])
+def test_soft_labels_are_logits_at_any_size(classes, m):
+    x, y = make_blobs([max(10, 300 // classes)] * classes, 16, random_state=0)
+    result = ld(x, y, m=m, effort="low")
+    assert result.soft_label_form == "logits"
+    assert log_loss(result.labels, softmax(result.soft_labels, 1)) < 0.5 * np.log(classes)
+
+
+def test_the_same_numbers_give_the_same_points_as_an_array_and_as_a_table(tmp_path):
+    x, y = make_classification(600, 6, n_informative=4, weights=[0.9], random_state=0)
+    x[:, 0] = x[:, 0].round()
+    np.save(tmp_path / "rows.npy", np.c_[x.round(3), y])
+    pd.DataFrame(np.c_[x.round(3), y], columns=list("abcdefy")).to_csv(tmp_path / "rows.csv", index=False)
+    array, table = (ld(tmp_path / name, label=-1, m=30, effort="low") for name in ("rows.npy", "rows.csv"))
+    np.testing.assert_allclose(array.points, table.points, atol=1e-5)
+    np.testing.assert_allclose(array.decoded, table.decoded, atol=1e-5)
+
+
+def test_an_encoder_from_bdc_is_balanced_once(handwritten, tmp_path):
+    x, _, y, _ = handwritten
+    plain = decoct.distill(x, method="bdc", m=30, p=16, encoder="linear", effort="low")
+    reused, own = (ld(x, y, ipc=2, effort="low", **each) for each in ({"encoder_from": plain}, {"p": 16}))
+    assert np.ptp(reused.encode(x).var(0)) < np.ptp(plain.encode(x).var(0)) / 2
+    np.testing.assert_allclose(reused.encode(x).var(0), own.encode(x).var(0), atol=0.1)
+    np.testing.assert_allclose(reused.decode(reused.encode(x)), own.decode(own.encode(x)), atol=1)
+    between = decoct.distill(x, method="bdc", m=30, encoder_from=reused.save(tmp_path), effort="low")
+    np.testing.assert_array_equal(ld(x, y, ipc=2, effort="low", encoder_from=between).encode(x), reused.encode(x))
 
 
 def test_hundreds_of_unequal_classes():

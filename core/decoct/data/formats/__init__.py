@@ -21,9 +21,9 @@ from decoct.data.array_source import Matrix
 from decoct.data.formats.archives import check_inflation, is_clutter, is_machine_fault, open_archive
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.summary import Summary
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 if TYPE_CHECKING:
     from decoct.data.tables.table import Table
@@ -34,7 +34,7 @@ BINARY = {
     "workbook": (".xlsx", ".xlsm"),
     "images": (".zip",),
 }
-TEXT = {  # which may also end in .gz
+TEXT_FORMATS = {  # which may also end in .gz
     "delimited": (".csv", ".tsv", ".tab"),
     "json_lines": (".jsonl", ".ndjson", ".json"),
     "arff": (".arff",),
@@ -54,7 +54,7 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
         return module.read(path, options, limits, like)
 
 
-def describe(path: Path, options: ReadOptions, limits: Limits) -> Summary:
+def summary_of(path: Path, options: ReadOptions, limits: Limits) -> Summary:
     with _opened(path, options, limits) as (module, path):
         if hasattr(module, "describe"):
             return module.describe(path, options, limits)
@@ -95,7 +95,7 @@ def _format_of(path: Path, options: ReadOptions, limits: Limits) -> str:
     for reason, extensions in REFUSED.items():
         if extension in extensions:
             raise InputError(f"A {extension} file {reason}.")
-    for module, extensions in (BINARY | TEXT).items():
+    for module, extensions in (BINARY | TEXT_FORMATS).items():
         if extension in extensions:
             if module in BINARY and name.endswith(".gz"):
                 raise InputError(f"A {extension} file cannot be read gzipped. Unpack it first.")

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from decoct.data.formats.text import TextFile
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells
 from decoct.data.tables.numbers import parse_numbers
 from decoct.data.tables.store import batch_rows
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
@@ -40,7 +40,7 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
     every_line = (line.decode().strip() for chunk in file.chunks() for line in chunk.splitlines())
     lines = ((number, line) for number, line in enumerate(every_line, 1) if line and not line.startswith("%"))
     attributes = _attributes(lines, limits)
-    return Table(Batches(_batches(lines, attributes), typed=True, notes=file.notes), options, limits)
+    return Table(Batches(_arff_batches(lines, attributes), typed=True, notes=file.notes), options, limits)
 
 
 def _attributes(lines: Lines, limits: Limits) -> list[Attribute]:
@@ -60,7 +60,7 @@ def _attributes(lines: Lines, limits: Limits) -> list[Attribute]:
     raise InputError("The file has no @data line after its @attribute lines, so it is not ARFF.")
 
 
-def _batches(lines: Lines, attributes: list[Attribute]) -> Iterator[pa.RecordBatch]:
+def _arff_batches(lines: Lines, attributes: list[Attribute]) -> Iterator[pa.RecordBatch]:
     while block := list(islice(lines, batch_rows(8 * len(attributes)))):  # Python's strings are large
         rows = [_row(number, line, attributes) for number, line in block]
         numbers = [number for number, _ in block]

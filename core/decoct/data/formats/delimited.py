@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from decoct.data.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, has_decimal_commas
-from decoct.data.formats.layout import HEAD_ROWS, Row, find_layout, is_value, without_blank_rows, without_totals
+from decoct.data.formats.layout import LAYOUT_ROWS, Row, find_layout, is_value, without_blank_rows, without_totals
 from decoct.data.formats.text import CHUNK_BYTES, LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells
 from decoct.data.tables.numbers import are_codes
 from decoct.data.tables.store import in_parallel
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 BYTES_PER_COLUMN = 2**14  # in a wide table's chunk, since each column of each batch costs a few calls
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
@@ -46,9 +46,9 @@ class _Reader:
             raise InputError("The table has no rows of data.")
         if 100 * len(CONTROL_CHARACTERS.findall(head[:4096])) > len(head[:4096]):
             raise InputError("The file is not text. Give it the extension of its format, such as .parquet or .xlsx.")
-        limits.check("columns", max(max(map(line.count, "\t;|,")) for line in lines[:HEAD_ROWS]) + 1, "A line")
+        limits.check("columns", max(max(map(line.count, "\t;|,")) for line in lines[:LAYOUT_ROWS]) + 1, "A line")
         self._dialect = find_dialect(head, given, is_csv=is_csv)
-        records = list(islice(self._dialect.records(head), HEAD_ROWS))
+        records = list(islice(self._dialect.records(head), LAYOUT_ROWS))
         layout = find_layout([row for _, row in records], options)
         limits.check("columns", len(layout.names), "The table")
         self._names, self.notes = layout.names, [*file.notes, *layout.notes]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from decoct.data.formats.layout import COLUMNS_SEEN, HEAD_ROWS, Row, is_value, usual_width
+from decoct.data.formats.layout import COLUMNS_SEEN, LAYOUT_ROWS, Row, is_value, usual_width
 from decoct.data.formats.text import HEAD_BYTES, LONGEST_LINE
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables.cells import PADDING
 from decoct.data.tables.numbers import PATTERNS
+from decoct.options import ReadOptions
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SEPARATORS = "\t;|, "  # in order of preference: the first are seldom found inside a cell
 NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 NO_SEPARATOR = "\x1f"  # for a single column
-HEAD_LINES = 20 * HEAD_ROWS  # since a quoted cell may span many
+HEAD_LINES = 20 * LAYOUT_ROWS  # since a quoted cell may span many
 AGREEING = 0.6  # the share of rows that must split alike. The others are titles, or will be reported as ragged.
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
@@ -53,7 +53,7 @@ class Dialect:
         )
 
     def head(self, text: str) -> list[Row]:
-        return [row for _, row in islice(self.records(text), HEAD_ROWS)]
+        return [row for _, row in islice(self.records(text), LAYOUT_ROWS)]
 
     def open_quote(self, text: str) -> int | None:
         """The line, from 0, of the first quote that swallows the lines after it instead of enclosing a cell."""

@@ -14,14 +14,14 @@ from PIL import ExifTags, Image, ImageOps
 
 from decoct.data.array_source import SMALLEST_SIDE, Matrix, check_shape, summarise
 from decoct.data.arrays import allocate
-from decoct.data.choice import listed
 from decoct.data.formats.archives import is_clutter, is_machine_fault, open_archive
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
+from decoct.data.roles import listed
 from decoct.data.source import files_of
 from decoct.data.summary import Summary
 from decoct.errors import InputError, LimitError
+from decoct.options import ReadOptions
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # and none that runs another program, as EPS does
 EXTENSIONS = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm")
@@ -45,7 +45,7 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
         album = _survey(names, opener, options, limits, like)
         x = allocate(album.shape, np.dtype(np.uint8))
         for row, name in enumerate(album.names):
-            with _opened(name, opener, limits) as image:
+            with _opened_image(name, opener, limits) as image:
                 x[row] = _pixels(image, album.shape[1:])
     return Matrix(x, album.labels, album.notes)
 
@@ -76,7 +76,7 @@ def _survey(names: list[str], opener: Opener, options: ReadOptions, limits: Limi
     limits.check("rows", len(names))
     sizes, coloured = [], False
     for name in names:
-        with _opened(name, opener, limits) as image:
+        with _opened_image(name, opener, limits) as image:
             turned = image.format == "JPEG" and image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
             sizes.append(image.size if turned else image.size[::-1])
             coloured = coloured or image.mode == "P" or Image.getmodebase(image.mode) != "L"
@@ -119,7 +119,7 @@ def _common_size(sizes: list[tuple[int, int]]) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(name: str, opener: Opener, limits: Limits) -> Iterator[Image.Image]:
+def _opened_image(name: str, opener: Opener, limits: Limits) -> Iterator[Image.Image]:
     try:
         with opener(name) as file, warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
             limits.check("pixels", image.width * image.height, f"{name!r:.120}")

@@ -9,10 +9,10 @@ import pyarrow as pa
 from decoct.data.formats.text import TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError, LimitError
+from decoct.options import ReadOptions
 
 MOST_CELLS = 2**26  # in a chunk. Objects that all have keys of their own would make a square table of them.
 

@@ -9,14 +9,16 @@ from itertools import pairwise, takewhile
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells, dates, numbers
+from decoct.options import ReadOptions
 
-HEAD_ROWS = 200  # rows that show a table's layout
+LAYOUT_ROWS = 200  # rows that show a table's layout
 COLUMNS_SEEN = 60  # and columns, half from each end
 MOST_TITLE_ROWS = 50
 SURELY_NAMES = 6  # so many numbers in even steps are no accident, even if they all recur below
-MOSTLY = 0.7  # the share of values that makes a column one of numbers or dates, even if it has a header and slips
+MOSTLY_VALUES = (
+    0.7  # the share of values that makes a column one of numbers or dates, even if it has a header and slips
+)
 _AFFIXED = rf"[(\u2212+-]?[$€£¥]? ?({numbers.PATTERNS['.']}|{numbers.PATTERNS[',']})( ?[%$€£¥]|[)-])?"
 _VALUE = re.compile(rf"{_AFFIXED}|{dates.PATTERN}|[0-9]{{1,2}}:[0-9]{{2}}(:[0-9.]+)?|true|false")
 _EMPTY = {each.lower() for each in (*cells.EMPTY, *cells.SPREADSHEET_ERRORS, *cells.EMPTY_AMONG_NUMBERS)}
@@ -106,7 +108,7 @@ def _filled(row: Row) -> int:
 
 
 def _are_values(column: list[str]) -> bool:
-    return bool(column) and sum(map(is_value, column)) >= MOSTLY * len(column)
+    return bool(column) and sum(map(is_value, column)) >= MOSTLY_VALUES * len(column)
 
 
 def _words_and_values(row: Row, typed: list[int]) -> tuple[int, int]:

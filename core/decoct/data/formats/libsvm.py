@@ -16,9 +16,9 @@ from decoct.data.formats.text import TextFile, lines_before
 from decoct.data.labels import whole_if_possible
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.summary import SAMPLE_ROWS, Summary
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Matrix:

@@ -14,13 +14,13 @@ from numpy.lib import format as npy
 
 from decoct.data.array_source import Matrix, check_shape, summarise
 from decoct.data.arrays import allocate, blocks, not_finite, require_numbers
-from decoct.data.choice import listed
 from decoct.data.formats.archives import open_archive
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
+from decoct.data.roles import listed
 from decoct.data.summary import SAMPLE_ROWS, Summary
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 DATA_NAMES = ("x", "data", "images", "image", "imgs", "features", "embeddings", "inputs")
 LABEL_NAMES = ("y", "labels", "label", "targets", "target")
@@ -93,7 +93,7 @@ def _stored(path: Path, limits: Limits) -> Iterator[tuple[StoredArray, np.ndarra
         else:
             archive = stack.enter_context(open_archive(path, limits))
             members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
-            used = _choose(list(members))
+            used = _choose_arrays(list(members))
             x, *rest = (_member(archive, members[name], file) for name in used)
             y = rest[0] if rest else None
             if others := [name for name in members if name not in used]:
@@ -106,7 +106,7 @@ def _stored(path: Path, limits: Limits) -> Iterator[tuple[StoredArray, np.ndarra
         yield x, None if y is None else y.load(path), notes
 
 
-def _choose(names: list[str]) -> list[str]:
+def _choose_arrays(names: list[str]) -> list[str]:
     """The name of the data, and of the labels if there are any."""
     if {"indices", "indptr", "data"} <= set(names):
         raise InputError("The file holds a SciPy sparse matrix. Save it in LIBSVM format, or pass the matrix itself.")

@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 from decoct.data.formats.archives import is_machine_fault
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables.store import BATCH_CELLS, batch_rows
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 READ_BUFFER_BYTES = 2**16  # for each column. Without a buffer, a whole row group is read at once.

@@ -10,8 +10,8 @@ from charset_normalizer import from_bytes
 
 from decoct.data.formats.archives import check_inflation
 from decoct.data.limits import Limits
-from decoct.data.read_options import ReadOptions
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 CHUNK_BYTES = 2**23  # large enough that calls per column are few, small enough that a few fit in the cache
 HEAD_BYTES = 2**20  # from which a file's encoding and layout are worked out

@@ -11,16 +11,16 @@ from xml.etree.ElementTree import ParseError
 import openpyxl
 import pyarrow as pa
 
-from decoct.data.choice import listed, suggest
 from decoct.data.formats.archives import check_inflation, is_machine_fault, open_archive
-from decoct.data.formats.layout import HEAD_ROWS, find_layout, without_blank_rows, without_totals
+from decoct.data.formats.layout import LAYOUT_ROWS, find_layout, without_blank_rows, without_totals
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
-from decoct.data.read_options import ReadOptions
+from decoct.data.roles import listed, suggest
 from decoct.data.tables import cells
 from decoct.data.tables.store import batch_rows
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 SHEET_ROWS = 2**20  # the most that Excel allows
 SMALL_BYTES = 2**24  # far less than for a text file, since the reader holds all of a workbook's texts at once
@@ -31,10 +31,10 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
         for member in archive.infolist():
             check_inflation(member.file_size, member.compress_size, SMALL_BYTES)
     notes: list[str] = []
-    return Table(Batches(_batches(path, options, notes), typed=False, notes=notes), options, limits)
+    return Table(Batches(_workbook_batches(path, options, notes), typed=False, notes=notes), options, limits)
 
 
-def _batches(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
+def _workbook_batches(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
     try:
         with path.open("rb") as file:
             with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which do not touch the data
@@ -58,7 +58,7 @@ def _choose_sheet(sheets: list[Any], wanted: str | None, notes: list[str]) -> An
         return sheets[names.index(wanted)]
     if len(sheets) < 2:
         return sheets[0]
-    sizes = [(each.sheet_state == "visible") * sum(map(len, islice(_rows(each), HEAD_ROWS))) for each in sheets]
+    sizes = [(each.sheet_state == "visible") * sum(map(len, islice(_rows(each), LAYOUT_ROWS))) for each in sheets]
     chosen = next(sheet for sheet, size in zip(sheets, sizes, strict=True) if 4 * size >= max(sizes))
     notes.append(f"Of the sheets {listed(names)}, {chosen.title!r} was read. The sheet option picks another.")
     return chosen
@@ -74,7 +74,7 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
 
 
 def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
-    head = list(islice(rows, HEAD_ROWS))
+    head = list(islice(rows, LAYOUT_ROWS))
     if not any(head):
         return
     left = min(next(at for at, cell in enumerate(row) if cell is not None) for row in head if row)
@@ -90,14 +90,14 @@ def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[
             if len(row) > right or any(cell is not None for cell in row[:left]):
                 raise InputError(f"Row {number} has a cell outside the table's columns. Remove it, or name its column.")
         columns = ([row[at] if at < len(row) else None for _, row in block] for at in range(left, right))
-        batch = simple_batch(layout.names, map(_column, columns))
+        batch = simple_batch(layout.names, map(_sheet_column, columns))
         yield from [] if last is None else [last]
         last = without_blank_rows(pa.record_batch([cells.clean(each, empties) for each in batch], names=layout.names))
     if last is not None:
         yield without_totals(last, notes)
 
 
-def _column(values: list[Any]) -> pa.Array:
+def _sheet_column(values: list[Any]) -> pa.Array:
     if any(isinstance(each, str) for each in values):
         # A number among text is parsed again with it, where 1.234 could pass for a thousand but 1.2340 cannot.
         values = [re.sub(r"\.\d{3}$", r"\g<0>0", str(each)) if isinstance(each, float) else each for each in values]

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decoct.data.read_options import ReadOptions
+from decoct.options import ReadOptions
 
 TEXT = pa.large_string()
 CODED_TEXT = pa.dictionary(pa.int32(), TEXT)

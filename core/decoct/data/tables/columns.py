@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from decoct.data.read_options import ReadOptions
 from decoct.data.scaling import nearest_of
 from decoct.data.tables import cells
 from decoct.data.tables.profile import MOST_ONE_HOT, MOST_VALUES, Profile, infinite_message
-from decoct.data.tables.spellings import as_dates, as_numbers, without_empties
+from decoct.data.tables.spellings import date_spelling, number_spelling, without_empties
 from decoct.data.tables.unify import parse_column, stray_message
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
 MOST_DECIMALS = 8  # numbers with more were computed rather than typed, and are not rounded
 TIME_STEPS = (86_400 * 10**6, 3_600 * 10**6, 60 * 10**6, 10**6, 10**3)  # a day to a millisecond, in microseconds
@@ -70,7 +70,7 @@ class NumberColumn(Column):
             grid = seen[np.linspace(0, len(seen) - 1, min(len(seen), MOST_VALUES - 2)).round().astype(int)]
         grid = np.unique([self.low, *grid, self.high])
         self.grid = grid.tolist()
-        self.fill = float(nearest_of(grid, seen[len(seen) // 2]) if len(seen) else grid[0])
+        self.fill = float(nearest_of(grid, seen[[len(seen) // 2]])[0] if len(seen) else grid[0])
         known = np.concatenate([seen, grid])
         if pa.types.is_temporal(profile.type):
             steps = [step * (1000 if profile.type.unit == "ns" else 1) for step in TIME_STEPS]
@@ -131,7 +131,7 @@ class NumberColumn(Column):
     def _parse(self, column: pa.Array, options: ReadOptions) -> pa.Array:
         values = without_empties(cells.as_text(column).unique(), options).drop_null()
         numeric = cells.is_number(self.arrow_type)
-        spelling = as_numbers(values, surely=True) if numeric else as_dates(values, options, surely=True)
+        spelling = number_spelling(values, surely=True) if numeric else date_spelling(values, options, surely=True)
         assert spelling is not None
         spelling = spelling.settle(getattr(options, spelling.option))
         parsed, stray = parse_column(column, spelling, options)

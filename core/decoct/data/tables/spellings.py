@@ -7,9 +7,9 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells, numbers
 from decoct.data.tables.dates import ORDERS, parse_dates
+from decoct.options import ReadOptions
 
 MOSTLY = 0.9  # where this share of the distinct values parses, the others are slips rather than categories
 ENOUGH = 15  # distinct values. Fewer, such as 1, 2 and "3+", or 9th and 10th, are categories.
@@ -74,11 +74,11 @@ def infer(distinct: pa.Array, options: ReadOptions, *, typed: bool) -> Spelling 
     if numbers.are_codes(values):
         return None
     if typed and (len(values) < ENOUGH or not pc.ascii_is_decimal(distinct).false_count):
-        return as_dates(values, options)
-    return as_numbers(values) or as_dates(values, options)
+        return date_spelling(values, options)
+    return number_spelling(values) or date_spelling(values, options)
 
 
-def as_numbers(values: pa.Array, *, surely: bool = False) -> Spelling | None:
+def number_spelling(values: pa.Array, *, surely: bool = False) -> Spelling | None:
     unit = numbers.unit_of(values)
     if re.search(r"[^\W\d]", unit) and len(values) < ENOUGH and not surely:
         return None
@@ -91,7 +91,7 @@ def as_numbers(values: pa.Array, *, surely: bool = False) -> Spelling | None:
     return Spelling("number", marks, unit, marked[0].as_py()) if len(marked) else Spelling("number", (), unit)
 
 
-def as_dates(values: pa.Array, options: ReadOptions, *, surely: bool = False) -> Spelling | None:
+def date_spelling(values: pa.Array, options: ReadOptions, *, surely: bool = False) -> Spelling | None:
     unread = values.filter(parse_dates(values, None).is_null())
     parsed = {order: parse_dates(unread, order) for order in ORDERS}
     fewest = min(each.null_count for each in parsed.values())

@@ -10,15 +10,15 @@ import pandas as pd
 import pyarrow as pa
 
 from decoct.data.limits import Limits
-from decoct.data.read_options import ReadOptions
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
 from decoct.data.tables import cells
 from decoct.data.tables.profile import Profile, infinite_message, profile
 from decoct.data.tables.store import BatchStore
 from decoct.data.tables.unify import Unified, unify
 from decoct.errors import InputError
+from decoct.options import ReadOptions
 
-IN_MEMORY_BYTES = 64 * 2**20  # the rest waits in a temporary file, so that the API can read an upload of any size
+HELD_BATCH_BYTES = 64 * 2**20  # the rest waits in a temporary file, so that the API can read an upload of any size
 LONGEST_SAMPLE_CELL = 200  # characters
 
 
@@ -82,7 +82,7 @@ class Table:
 
 
 def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchStore, dict[str, set[pa.DataType]]]:
-    store, appearances = BatchStore(IN_MEMORY_BYTES), Counter[str]()
+    store, appearances = BatchStore(HELD_BATCH_BYTES), Counter[str]()
     types: dict[str, set[pa.DataType]] = {}
     for batch in batches:
         if not batch.num_rows:

@@ -6,10 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decoct.data.read_options import ReadOptions
 from decoct.data.tables import cells
 from decoct.data.tables.spellings import Spelling, infer, without_empties
 from decoct.data.tables.store import BatchStore, in_parallel
+from decoct.options import ReadOptions
 
 VALUES_SEEN = 4096  # distinct values that decide a column's type, drawn evenly from all batches
 FEWEST_PER_BATCH = 64

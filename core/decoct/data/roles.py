@@ -1,0 +1,117 @@
+"""Which columns the options `label`, `ignore` and `text` name, worked out from a summary alone."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from decoct.data.summary import Summary
+from decoct.errors import InputError
+from decoct.options import Options
+
+IDLE_KINDS = ("identifier", "constant", "empty")
+Named = str | int | list[str | int] | None
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    """The columns' roles. Columns are given by position."""
+
+    labelled: bool
+    classes: int | None  # distinct label values, if known and not fractional numbers
+    width: int  # numbers per prepared row, at most, without the text's embedding
+    label: tuple[int, ...] = ()
+    ignore: tuple[int, ...] = ()
+    text: int | None = None
+
+    @property
+    def has_text(self) -> bool:
+        return self.text is not None
+
+
+def check_columns(summary: Summary, options: Options) -> ColumnRoles:
+    """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
+    label = _label_positions(summary, options)
+    ignore, text = _positions(summary, "ignore", options.ignore), _positions(summary, "text", options.text)
+    named = [*label, *ignore, *text]
+    for position in named:
+        if named.count(position) > 1:
+            name = repr(summary.columns[position].name) if summary.columns else position
+            raise InputError(f"Column {name} is named by more than one of label, ignore and text. Give it one role.")
+    if named and len(label) + len(ignore) == summary.shape[1]:
+        raise InputError("label and ignore leave no column to distil. Name fewer columns.")
+    labelled = summary.labelled or bool(label)
+    if summary.kind != "table":
+        if text:
+            raise InputError(f"text={options.text!r} needs a table, and this data holds only numbers. Leave text out.")
+        return ColumnRoles(labelled, summary.classes, summary.width - len(named), label, ignore)
+
+    others = [position for position in range(len(summary.columns)) if position not in named]
+    others = [position for position in others if summary.columns[position].kind not in IDLE_KINDS]
+    if not text and len(others) == 1 and summary.columns[others[0]].wordy:
+        text, others = (others[0],), []
+    for column in (each for position, each in enumerate(summary.columns) if position not in (*ignore, *text)):
+        # The summary may be an upload's, made before the job gave the option.
+        if column.problem and not (column.settled_by and getattr(options, column.settled_by) is not None):
+            raise InputError(column.problem)
+    classes = summary.classes
+    if len(label) == 1 and summary.columns[label[0]].kind != "number":
+        classes = summary.columns[label[0]].distinct
+    if not others and not text:
+        kinds = ", ".join(f"{each.name!r:.60} ({each.kind})" for each in summary.columns[:12])
+        raise InputError(f"No column is left to distil among {kinds}. To embed one as text, give the text option.")
+    width = sum(summary.columns[position].width for position in others)
+    return ColumnRoles(labelled, classes, width, label, ignore, text[0] if text else None)
+
+
+def columns_for_reuse(summary: Summary, options: Options) -> ColumnRoles:
+    """For data that an existing preparation will read. That finds the other columns, and reports their faults."""
+    ignore: list[int] = []
+    for column in options.ignore if isinstance(options.ignore, list) else [options.ignore]:
+        with suppress(InputError):  # a test set need not have it
+            ignore += _positions(summary, "ignore", column)
+    label = _label_positions(summary, options)
+    return ColumnRoles(summary.labelled or bool(label), None, summary.width, label, tuple(ignore))
+
+
+def _label_positions(summary: Summary, options: Options) -> tuple[int, ...]:
+    if options.label not in (None, []) and summary.labelled:
+        raise InputError(f"label={options.label!r} is not needed: the data brings its own labels. Leave label out.")
+    return _positions(summary, "label", options.label)
+
+
+def _positions(summary: Summary, option: str, given: Named) -> tuple[int, ...]:
+    columns = [] if given is None else given if isinstance(given, list) else [given]
+    return tuple(dict.fromkeys(_position(summary, option, column) for column in columns))
+
+
+def _position(summary: Summary, option: str, column: str | int) -> int:
+    if len(summary.shape) != 2:
+        raise InputError(f"{option}={column!r} names a column, and data of shape {tuple(summary.shape)} has none.")
+    names, count = [each.name for each in summary.columns], summary.shape[1]
+    if isinstance(column, str):
+        for spelling in (column, column.strip()):
+            if spelling in names:
+                return names.index(spelling)
+        # A flag or a query string can give a position only as text.
+        if not column.removeprefix("-").isdecimal() or len(column) > 12:
+            raise InputError(f"{option}={column!r:.80} is not a column. {suggest(column, names)}")
+    if not -count <= int(column) < count:
+        hint = f" For the column of that name, give {str(column)!r}." if str(column) in names else ""
+        raise InputError(f"{option}={column} is out of range: the positions run from 0 to {count - 1}.{hint}")
+    return int(column) % count
+
+
+def suggest(name: str, names: list[str]) -> str:
+    """A sentence with the nearest of `names`, or else the first few."""
+    if not names:
+        return "This data has no column names, so give a position from 0."
+    folded = {each.casefold(): each for each in names}
+    if nearest := get_close_matches(name.casefold()[:200], folded, n=1):
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"The choices are {listed(names)}."
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    """The first few of `names`, quoted, for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"{name!r:.60}" for name in names[:most]) + more

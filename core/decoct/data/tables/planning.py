@@ -1,0 +1,112 @@
+"""Decides what becomes of each of a table's columns."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from decoct.data.roles import listed
+from decoct.data.scaling import Scaling, scale_rows
+from decoct.data.tables import cells
+from decoct.data.tables.columns import CategoryColumn, Column, NumberColumn, describe_column
+from decoct.data.tables.profile import MOST_ONE_HOT, Profile
+from decoct.data.tables.table_preparation import Plan, TablePreparation
+from decoct.data.tables.table_source import TableSource
+from decoct.errors import InputError
+
+UNUSED = {
+    "identifier": "Identifiers, which do not steer the result and are empty in synthetic rows: {}.",
+    "text": "Free text, which is empty in synthetic rows, and steers the result only as the text option: {}.",
+    "constant": "Constant columns, which keep their value: {}.",
+    "empty": "Empty columns: {}.",
+}
+
+
+def fit_table(source: TableSource, training: np.ndarray, mode: str, rng: np.random.Generator) -> TablePreparation:
+    table, roles, options = source.table, source.roles, source.read_options
+    names = [each.name for each in table.profiles]
+    sample = table.store.take(source.positions(scale_rows(training, len(names), rng)))
+    columns: list[Column] = []
+    features: list[Column] = []
+    unused: dict[str, list[str]] = {}
+    for position, profile in enumerate(table.profiles):
+        if position in roles.ignore:
+            continue
+        is_label, is_text = position in roles.label, position == roles.text
+        if is_text and not cells.is_text(profile.type):
+            raise InputError(f"text={profile.name!r} names a column that holds no text. Choose another.")
+        # A label of whole numbers may look like an identifier, and still needs its range.
+        blank = profile.is_categorical if is_label else is_text or profile.kind in ("identifier", "text", "empty")
+        columns.append(_fit_column(source, profile, sample[position].combine_chunks(), blank=blank))
+        if not is_label and not is_text:
+            if profile.kind in UNUSED:
+                unused.setdefault(profile.kind, []).append(profile.name)
+            else:
+                features.append(columns[-1])
+    notes = [UNUSED[kind].format(listed(each)) for kind, each in unused.items()]
+    if not features and roles.text is None:
+        raise InputError(f"No column is left to distil. {' '.join(notes)}")
+
+    numbers = [column for column in features if isinstance(column, NumberColumn)]
+    values = np.array([each.read(sample[each.name].combine_chunks(), options) for each in numbers])
+    low, high = (np.array([getattr(column, end) for column in numbers]) for end in ("low", "high"))
+    scaling = Scaling.fit(values.reshape(len(numbers), len(sample)).T, low, high, mode)
+    plan = Plan(
+        columns=[*columns, *_added_labels(source)],
+        input_names=names,
+        features=[column.name for column in features],
+        labels=source.added_labels or [names[position] for position in roles.label],
+        text=None if roles.text is None else names[roles.text],
+        scaling=scaling.to_json(),
+        notes=[*notes, *_notes_on(features), *([scaling.note()] if numbers else [])],
+        read_options=options,
+    )
+    return TablePreparation(plan)
+
+
+def _fit_column(source: TableSource, profile: Profile, sample: pa.Array, *, blank: bool) -> Column:
+    table = source.table
+    shared = describe_column(profile, table.keys.get(profile.name, profile.name), table.dtypes.get(profile.name))
+    if blank:
+        return Column(**shared)
+    if profile.is_categorical:
+        category = CategoryColumn(**shared)
+        category.fit(profile)
+        return category
+    number = NumberColumn(**shared)
+    number.fit(profile, sample, source.read_options)
+    return number
+
+
+def _added_labels(source: TableSource) -> list[Column]:
+    """Columns for labels that were given apart from the table."""
+    if not source.added_labels or source.labels is None:
+        return []
+    columns = []
+    for name, labels in zip(source.added_labels, source.labels.reshape(source.rows, -1).T, strict=True):
+        ((_, values),) = cells.simplify(name, pa.array(labels[:1] if labels.dtype.kind == "U" else labels))
+        profile = Profile(name, values.type)
+        profile.add(values)
+        columns.append(_fit_column(source, profile, values[: 2**16], blank=profile.is_categorical))
+    return columns
+
+
+def _notes_on(features: list[Column]) -> list[str]:
+    gapped = [each.name for each in features if isinstance(each, NumberColumn) and each.has_gaps]
+    pooled = [each.name for each in features if isinstance(each, CategoryColumn) and each.pooled is not None]
+    twins = [each.name for each in features if isinstance(each, CategoryColumn) and _has_twins(each.values)]
+    return [
+        note.format(listed(names))
+        for note, names in (
+            ("Numbers with empty cells, which got a flag: {}.", gapped),
+            (f"Columns whose rarer categories share a pool, beside the {MOST_ONE_HOT - 1} commonest: {{}}.", pooled),
+            ("Columns with categories that differ only in case or a full stop, and were kept apart: {}.", twins),
+        )
+        if names
+    ]
+
+
+def _has_twins(values: list[Any]) -> bool:
+    words = [each for each in values if isinstance(each, str) and len(each) > 1]
+    return len({unicodedata.normalize("NFKC", each).casefold().strip(" .") for each in words}) < len(words)

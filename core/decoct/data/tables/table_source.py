@@ -1,0 +1,86 @@
+"""A table as a data set: its rows, and which columns are labels, text or left out."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from decoct.data.labels import as_strings, count_classes, read_labels, whole_if_possible
+from decoct.data.roles import check_columns, columns_for_reuse
+from decoct.data.source import Source, hash_files
+from decoct.data.tables import cells
+from decoct.data.tables.frames import to_series
+from decoct.data.tables.table import Table
+from decoct.errors import InputError
+from decoct.options import Options
+
+
+class TableSource(Source):
+    def __init__(self, table: Table, y: Any, options: Options, path: Path | None, *, reusing: bool = False) -> None:
+        self.table, self._path = table, path
+        self.summary, self.notes, self.read_options = table.summary(), list(table.notes), table.read_options
+        self.rows, self.labels, self.labels_from_column = self.summary.rows, None, y is None
+        self.size_bytes = table.store.nbytes if path is None else path.stat().st_size
+        self.added_labels: list[str] = []  # the columns that a separate y gets in `decoded`
+        if y is not None:
+            self._keep_labelled(*read_labels(y, self.rows, gaps=True), options.task)
+            self.summary.labelled, self.summary.classes = True, count_classes(self.labels)
+            self.added_labels = self._names_for(y)
+        self.roles = (columns_for_reuse if reusing else check_columns)(self.summary, options)
+        for position, column in enumerate(self.summary.columns):
+            unused = reusing or position in (*self.roles.ignore, self.roles.text)
+            if column.problem and (position in self.roles.label or not unused):
+                raise InputError(column.problem)
+        if self.roles.label:
+            self._keep_labelled(*self._label_columns(), options.task)
+
+    def take(self, index: slice | np.ndarray) -> pd.DataFrame:
+        return self.table.frame(index if self.kept is None else self.kept[index])
+
+    def whole_rows(self, index: np.ndarray) -> pd.DataFrame:
+        rows = self.table.store.take(self.positions(index))
+        columns = {
+            self.table.keys.get(name, name): to_series(rows[name].combine_chunks(), self.table.dtypes[name])
+            for position, name in enumerate(rows.column_names)
+            if position not in self.roles.ignore
+        }
+        if self.added_labels and self.labels is not None:
+            labels = self.labels[index].reshape(len(index), len(self.added_labels))
+            columns |= {name: pd.Series(each) for name, each in zip(self.added_labels, labels.T, strict=True)}
+        return pd.DataFrame(columns)
+
+    def sha256(self) -> str:
+        if self._path is not None:
+            return hash_files(self._path)
+        digest = hashlib.sha256(repr(self.table.store[0].schema.names).encode())
+        for batch in self.table.store:
+            digest.update(pd.util.hash_pandas_object(batch.to_pandas(), index=False).to_numpy().tobytes())
+        digest.update(b"" if self.labels is None else self.labels.tobytes())
+        return digest.hexdigest()
+
+    def _names_for(self, y: Any) -> list[str]:
+        assert self.labels is not None
+        count = self.labels[0].size
+        given = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
+        if len(given) != count or not all(isinstance(name, str) for name in given):
+            given = ["label"] if count == 1 else [f"label_{number}" for number in range(count)]
+        return cells.distinct_names([*(column.name for column in self.summary.columns), *given])[-count:]
+
+    def _label_columns(self) -> tuple[np.ndarray, np.ndarray]:
+        table = self.table.store.columns(self.roles.label)
+        present = np.logical_and.reduce([column.is_valid().to_numpy() for column in table.columns])
+        columns = [_as_labels(column) for column in (table if present.all() else table.filter(present)).columns]
+        labels = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+        return (labels if self.table.typed and present.all() else whole_if_possible(labels)), present
+
+
+def _as_labels(column: pa.ChunkedArray) -> np.ndarray:
+    if not len(column) or cells.is_number(column.type) or column.type == pa.bool_():
+        return column.to_numpy()
+    coded = cells.joined(column if pa.types.is_dictionary(column.type) else column.dictionary_encode())
+    if cells.is_number(coded.dictionary.type):
+        return cells.plain(coded).to_numpy()
+    return as_strings(cells.spelt_out(coded.dictionary).to_pylist(), len(column)).take(coded.indices.to_numpy())

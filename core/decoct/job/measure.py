@@ -1,0 +1,140 @@
+"""Measure: compare the set with the data that it came from, and put the result together."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from decoct.encoders.interface import EncodedRows
+from decoct.encoders.layers import Rescale, run
+from decoct.evaluation.census import Census
+from decoct.evaluation.estimate import Sample
+from decoct.evaluation.mmds import MEASURED_ROWS, REBUILT_ROWS, measure_chosen_kernel, measure_mmds
+from decoct.job.record import Job
+from decoct.progress import Tick, part, silent
+from decoct.result.report.exhibits import Exhibits
+from decoct.result.result import Result
+
+EXHIBITED_ROWS = 2_000
+
+
+def measure(job: Job, tick: Tick) -> None:
+    distilled, codec, options = job.distilled, job.distilled.codec, _settled_options(job)
+    census = _take_census(job, part(tick, 0, 0.5))
+    nearest = census.nearest.cpu().numpy() if job.real is None else job.real
+    diagnostics = {
+        **{name: options[name] for name in ("method", "task", "encoder", "m", "p")},
+        "rows": job.source.summary.rows,
+        "rows_held_out": len(job.split.held_out) or len(job.unseen.rows),
+        "width": job.problem.rows.shape[1],
+        **_distances(job, census, options["kernel"], part(tick, 0.5, 1)),
+        "copies": _count_copies(job, nearest),
+        **distilled.diagnostics,
+        **({"p_curve": codec.p_curve} if codec.p_curve else {}),
+        "losses": codec.losses | distilled.losses,
+        "notes": job.notes,
+    }
+    job.result = Result(
+        points=job.points.latents.cpu().numpy().copy(),
+        labels=job.labels,
+        soft_labels=None if distilled.soft_labels is None else job.task.to_units(distilled.soft_labels.cpu().numpy()),
+        soft_label_form=distilled.soft_label_form,
+        weights=census.weights.cpu().numpy(),
+        indices=job.source.positions(nearest),
+        decoded=job.decoded,
+        diagnostics=diagnostics,
+        options=options,
+        vectoriser=job.vectoriser,
+        codec=codec,
+        task=job.task,
+        predictor=distilled.predictor,
+        origin=job.origin,
+        page=_real_exhibits(job),
+    )
+    diagnostics["bytes"] = _count_bytes(job.result, job.source.size_bytes)
+
+
+def _settled_options(job: Job) -> dict[str, Any]:
+    """The options, with each `auto` and default replaced by what was done."""
+    embedder, (m, p) = job.vectoriser.embedder, job.points.latents.shape
+    return job.options.model_dump(mode="json") | {
+        "m": m,
+        "p": p,
+        "task": job.task.name,
+        "encoder": "pretrained" if embedder else job.distilled.codec.name,
+        "model": embedder and embedder.model.name,
+        "kernel": job.kernel.name if job.kernel else job.options.kernel,
+        "device": str(job.device),
+    }
+
+
+def _take_census(job: Job, tick: Tick) -> Census:
+    """Rows that the job already holds are not read again."""
+    census, unread = Census(job.points.latents, job.problem.latents), np.ones(job.source.rows, bool)
+    held_out = job.split.held_out[: len(job.unseen.rows)]  # none where there is a test set
+    for index, latents in ((job.working, job.problem.latents), (held_out, job.unseen.latents)):
+        if len(index):
+            census.add(index, latents)
+            unread[index] = False
+    rest = np.flatnonzero(unread)
+    for span, numbers in job.vectoriser.blocks(job.source, rest, tick):
+        census.add(rest[span], job.problem.codec.encoder(numbers))
+    return census
+
+
+def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[str, Any]:
+    """The MMDs from the whole data set, estimated on its held-out rows; or from the test set's distribution."""
+    codec, domain = job.distilled.codec, job.problem.domain
+    if job.test is None:
+        # A few hundred held-out rows would say nothing, so training rows make up the number.
+        held = job.unseen[:MEASURED_ROWS]
+        both = zip(vars(held).values(), vars(job.problem[: MEASURED_ROWS - len(held.rows)]).values(), strict=True)
+        data = EncodedRows(*map(torch.cat, both))
+        sample = Sample.of(data.rows, job.source.rows, census.offsets(data.latents))
+    else:
+        data = job.unseen[: 2 * MEASURED_ROWS]  # nothing is known of the whole, so more rows are needed
+        sample = Sample.of(data.rows, math.inf)
+    rebuilt = run(codec.decoder, data.latents[:REBUILT_ROWS])
+    if domain is not None and not isinstance(codec.encoder, Rescale):
+        rebuilt = rebuilt.clamp(rebuilt.new_tensor(domain.low), rebuilt.new_tensor(domain.high))
+    figures = measure_mmds(data, rebuilt, job.points, sample, job.task.label_kernel(data.targets), part(tick, 0, 0.9))
+    if kernel := job.distilled.kernel:
+        chosen = measure_chosen_kernel(kernel, data.latents, job.points.latents, sample, part(tick, 0.9, 1))
+        figures["chosen_kernel"] = {"name": kernel_name, **chosen}
+    return figures
+
+
+def _count_copies(job: Job, nearest: np.ndarray) -> int:
+    """How many decoded rows equal their nearest real row, in every column that the job used."""
+    if job.real is not None:
+        return len(nearest)
+    distinct, places = np.unique(nearest, return_inverse=True)
+    real = job.vectoriser.read(job.source, distinct, silent)[torch.from_numpy(places).to(job.device)]
+    return int(torch.isclose(real, job.points.rows, rtol=1e-6, atol=1e-6).all(1).sum())
+
+
+def _count_bytes(result: Result, input_bytes: int) -> dict[str, float]:
+    """The encoder and the decoder count too, since the points are of no use on raw data without them."""
+
+    def held(network: nn.Module) -> int:
+        return sum(each.nbytes for each in network.state_dict().values())
+
+    embedder = result.vectoriser.embedder
+    sizes = {
+        "points": result.points.nbytes,
+        "labels": sum(each.nbytes for each in (result.labels, result.soft_labels) if each is not None),
+        "encoder": held(result.codec.encoder) + (embedder.size_bytes if embedder else 0),
+        "decoder": held(result.codec.decoder),
+    }
+    output = sum(sizes.values())
+    return {"input": input_bytes, **sizes, "output": output, "ratio": input_bytes / output}
+
+
+def _real_exhibits(job: Job) -> Exhibits:
+    index = job.working[:EXHIBITED_ROWS]
+    fewer = np.sort(index[: max(100, job.vectoriser.block_rows)])
+    rows = None if job.vectoriser.preparation.image_shape else job.source.whole_rows(fewer)
+    labels = None if job.source.labels is None else job.source.labels[index]
+    return Exhibits(job.problem.latents[:EXHIBITED_ROWS].cpu().numpy().copy(), labels, rows)

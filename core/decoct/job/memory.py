@@ -1,0 +1,61 @@
+"""How many rows a job holds, and how much memory it needs. No torch."""
+
+from pathlib import Path
+
+import psutil
+
+from decoct.data.roles import check_columns
+from decoct.data.summary import Summary
+from decoct.errors import LimitError
+from decoct.options import Options
+
+# The points are fitted to a sample of at most this many rows. At 131,072 its own MMD from the data is under 0.002.
+WORKING_ROWS = {"low": 32_768, "normal": 131_072, "high": 524_288}
+WORKING_NUMBERS = {"low": 2**26, "normal": 2**27, "high": 2**29}  # fewer rows where they are very wide
+HELD_OUT_ROWS = 10_000  # more are kept back, but add nothing to the scores
+EMBEDDING_WIDTH = 1_024  # an allowance, since a pretrained model's width is only known once it is loaded
+BASE_BYTES = 600 * 2**20  # torch, the learners and the kernel tiles
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def default_points(classes: int) -> int:
+    """The default m for data with rows to spare: 256, or ten per class, falling to two as that passes 2,048."""
+    return max(256, min(10 * classes, 2_048), 2 * classes)
+
+
+def working_rows(options: Options, width: int, m: int) -> int:
+    """The most rows that a job fits its points to."""
+    # A network trained on the labels gains from every row.
+    numbers = WORKING_NUMBERS["high" if options.encoder == "supervised" else options.effort]
+    return max(min(WORKING_ROWS[options.effort], numbers // max(width, 1)), 8 * m)
+
+
+def estimate_bytes(options: Options, summary: Summary) -> int:
+    """A job's peak memory, to within a factor of about two."""
+    columns = check_columns(summary, options)
+    classes = columns.classes or 1
+    m = min(options.m or (options.ipc or 0) * classes or default_points(classes), summary.rows)
+    width = columns.width + EMBEDDING_WIDTH * columns.has_text
+    p = min(width, 256) if options.p == "auto" else options.p
+    training = min(summary.rows, working_rows(options, width, m))
+    held = training + min(int(summary.rows * options.holdout), HELD_OUT_ROWS)
+    rows = 4 * (held * (width + 2 * p) + min(training, 12_288) * width + 6 * (m + p) * width)
+    bookkeeping = 40 * summary.rows
+    posterior = 5 * 8 * m * m if columns.labelled else 0
+    return BASE_BYTES + rows + bookkeeping + posterior
+
+
+def machine_bytes() -> int:
+    """The memory of this machine, or of this container where that is less."""
+    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else ""
+    total = int(psutil.virtual_memory().total)
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def check_memory(options: Options, summary: Summary, available: int) -> None:
+    needed = estimate_bytes(options, summary)
+    if needed > available:
+        raise LimitError(
+            f"This job needs about {needed / 2**30:.1f} GiB of memory, and there is {available / 2**30:.1f} GiB. "
+            "Lower m, p or effort, or use fewer columns."
+        )

@@ -1,0 +1,74 @@
+"""Read: open the data, understand its labels, share out the points and split the rows."""
+
+from typing import Any
+
+import numpy as np
+
+from decoct.data.opening import open_source
+from decoct.data.roles import check_columns, listed
+from decoct.data.source import Source
+from decoct.errors import InputError
+from decoct.job.checks import check_job
+from decoct.job.memory import check_memory, machine_bytes
+from decoct.job.record import Job
+from decoct.job.sampling import point_counts, split_rows
+from decoct.options import Options
+from decoct.result.contents import Origin
+from decoct.tasks import choose_task
+from decoct.tasks.classes import Classes
+from decoct.tasks.responses import Responses
+from decoct.tasks.task import Task
+
+
+def read(job: Job, x: Any, y: Any) -> None:
+    options, earlier = job.options, job.earlier
+    job.source = source = open_source(
+        x, y, options, job.limits, like=earlier.vectoriser.preparation if earlier else None
+    )
+    check_job(options, source.summary, job.limits)
+    check_memory(options, source.summary, machine_bytes())
+    job.notes += source.notes
+
+    job.task, job.strata, labels = Task(), np.zeros(source.rows, np.int8), source.labels
+    name = None if labels is None else choose_task(labels, source.labels_from_column, options)
+    if labels is not None and name == "classification":
+        job.task, job.strata = Classes.found_in(labels)
+    sizes = np.bincount(job.strata)
+    job.counts = point_counts(sizes, name == "classification", options, job.limits)
+
+    # The rows that a reused encoder never saw are the ones to hold out again.
+    split_seed = options.seed if earlier is None else earlier.origin.split_seed
+    job.origin = origin = Origin(source.sha256(), options.holdout if job.test is None else 0.0, split_seed)
+    job.split = split_rows(job.strata, job.counts, origin.holdout, np.random.default_rng(split_seed))
+    if labels is not None and name == "regression":
+        job.task = Responses.of(labels[job.split.training])
+
+    if labels is not None and options.task == "auto":
+        other = "regression" if name == "classification" else "classification"
+        open_to_doubt = labels.dtype.kind in "iuf" and labels.ndim == 1 and options.ipc is None
+        job.notes.append(f"The task is {name}." + (f" For {other}, give task={other!r}." if open_to_doubt else ""))
+    if job.task.classes is not None:
+        job.notes += _small_class_notes(job.task.classes, sizes, job.counts, options.ipc)
+    if earlier is not None:
+        _check_same_roles(earlier.options, source, options)
+        if origin.holdout > (earlier.origin.holdout if earlier.origin.sha256 == origin.sha256 else 0):
+            job.notes.append(
+                "The reused encoder may have trained on rows that this job held out, which flatters the scores."
+            )
+
+
+def _small_class_notes(classes: np.ndarray, sizes: np.ndarray, counts: np.ndarray, ipc: int | None) -> list[str]:
+    if ipc is None:
+        unusual, what = counts >= counts.sum() * sizes / sizes.sum() + 1, "Rare classes got extra points"
+    else:
+        unusual, what = counts < ipc, f"Classes with fewer than {ipc:,} rows got one point per row"
+    return [f"{what}: {listed(classes[unusual].tolist())}."] if unusual.any() else []
+
+
+def _check_same_roles(earlier: dict[str, Any], source: Source, options: Options) -> None:
+    """The earlier preparation is reused with the encoder, so the columns must have the same roles."""
+    roles = {name: earlier[name] for name in ("label", "ignore", "text")}
+    then, now = (check_columns(source.summary, each) for each in (options.model_copy(update=roles), options))
+    if (then.label, then.ignore, then.text) != (now.label, now.ignore, now.text):
+        given = ", ".join(f"{name}={value!r}" for name, value in roles.items())
+        raise InputError(f"encoder_from was fitted with {given}. Give this job the same.")

@@ -1,0 +1,43 @@
+"""Picks the real rows whose kernel mean is nearest to the data's: kernel herding, then annealed exchanges."""
+
+import torch
+from torch import Generator, Tensor
+
+from decoct.methods.bdc.sketch import Sketch
+from decoct.progress import Tick
+
+HEAT = 0.15  # the first temperature, over the spread of the candidates' costs after herding
+COLD_PASSES = 2
+NOISE_STRIDE = 7_919  # a prime, so that each step reads the one vector of noise from another place
+
+
+def herd(sketch: Sketch, cells: Tensor, m: int, passes: int, generator: Generator, tick: Tick) -> Tensor:
+    """Positions (m,) of distinct landmarks. Point i comes from the cell of landmark i.
+
+    The first pass adds one point at a time. Each later pass offers every point all replacements, and takes a good one
+    at random, and in the last passes the best.
+    """
+    gram, means, cells = sketch.gram, sketch.means, cells[: len(sketch.gram)]
+    chosen = torch.zeros(m, dtype=torch.int64, device=gram.device)
+    means, crowding = means.float(), gram.diagonal() / 2
+    barred = torch.zeros_like(means)  # infinite for the rows that are taken
+    strangers = torch.zeros_like(gram[:m]).masked_fill_(cells != cells[:m, None], torch.inf)
+    # Adding Gumbel noise to the costs makes their argmin a draw from the Boltzmann distribution.
+    noise = means.new_empty(2 * len(means)).exponential_(generator=generator).clamp_(min=1e-20).log_()
+    heat = means.new_zeros(())
+    for number in range(passes):
+        tick(number / passes)
+        warmth = heat * max(0.0, 1 - number / max(1, passes - COLD_PASSES))
+        draws = noise * warmth
+        for place, slot in enumerate(chosen.split(1)):
+            if number:
+                crowding -= gram[slot][0]
+                barred.index_fill_(0, slot, 0)
+            offset = (number * m + place) * NOISE_STRIDE % len(means)
+            cost = torch.add(crowding, means, alpha=-(m if number else place + 1)).add_(barred).add_(strangers[place])
+            slot.copy_(cost.add_(draws[offset : offset + len(means)]).argmin())
+            crowding += gram[slot][0]
+            barred.index_fill_(0, slot, torch.inf)
+        if number == 0:
+            heat = HEAT * (crowding - m * means - gram.diagonal() / 2).std(correction=0)
+    return chosen

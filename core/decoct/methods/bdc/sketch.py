@@ -1,0 +1,42 @@
+"""The landmark sketch: a few thousand weighted rows with the kernel mean of all of them."""
+
+from functools import cached_property
+
+from torch import Tensor
+
+from decoct.numerics.kernels.base import Kernel
+from decoct.numerics.kernels.mmd import mmd_loss
+from decoct.numerics.kernels.sums import kernel_sums, uniform
+from decoct.numerics.solve import solve
+from decoct.progress import Tick
+
+SKETCH_RIDGE = 1e-4  # keeps the weights small enough to be summed in float32
+
+
+class Sketch:
+    """Stands in for weighted rows in the MMD, so that a step of the optimiser costs the same for any number of them.
+
+    The landmarks are the first `size` rows. Their weights make their kernel mean equal the data's at each landmark.
+    """
+
+    def __init__(self, kernel: Kernel, rows: Tensor, weights: Tensor, size: int, tick: Tick) -> None:
+        self.kernel, self.landmarks = kernel, rows[:size]
+        self.gram = kernel(self.landmarks, self.landmarks)
+        self.means = kernel_sums(kernel, self.landmarks, rows, weights, tick)
+        self._exact_weights = weights if len(rows) <= size else None
+
+    @cached_property
+    def weights(self) -> Tensor:
+        if self._exact_weights is not None:
+            return self._exact_weights
+        # Solving for the change from equal weights makes the ridge shrink towards a plain sample, not towards zero.
+        equal = uniform(self.landmarks)
+        gap = self.means - self.gram.mean(1, dtype=self.means.dtype)
+        return equal + solve(self.gram, gap[:, None], SKETCH_RIDGE)[:, 0].float()
+
+    @cached_property
+    def _own(self) -> Tensor:
+        return (self.gram @ self.weights).double() @ self.weights.double()
+
+    def squared_mmd(self, points: Tensor) -> Tensor:
+        return self._own + mmd_loss(self.kernel, points, self.landmarks, self.weights)

@@ -1,0 +1,54 @@
+"""Labelled points while Adam moves them through a space."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from decoct.methods.spaces import Space
+from decoct.numerics.descent import adam
+from decoct.progress import Tick
+
+POINT_RATE = 0.05  # Adam's peak step, in the space's units; longer ones suit smooth learners and mislead trees
+LABEL_RATE = 0.02  # and for responses, and all else that is learnt beside the points
+SETTLING = (0.45, 0.85)  # the part of the steps in which the jumping columns are fixed, one point after another
+VOTE_MEMORY = 0.05  # weight of the newest step in a cell's usual value
+
+
+class MovingPoints:
+    """The loss only ever sees valid points, with a straight-through gradient.
+
+    Such a gradient keeps a category flipping between two values, and it would end on either by chance. So each point's
+    categories are fixed in turn at their usual values, and the rest of the set adapts to them.
+    """
+
+    def __init__(self, space: Space, start: Tensor, targets: Tensor) -> None:
+        self._space, self._free, self.targets = space, start.clamp(space.low, space.high), targets.clone()
+        self._usual = space.valid(self._free).clone()
+        turns = start.new_empty(len(start), 1).uniform_(*SETTLING, generator=space.problem.generator)
+        self._settles_at = torch.where(space.jumps, turns, torch.inf)
+
+    def at(self, done: float) -> Tensor:
+        """The valid points (m, k) when the share `done` of the steps is over."""
+        settled, free = self._settles_at <= done, self._free.detach()
+        valid = self._space.valid(torch.where(settled, self._usual, free))
+        self._usual.lerp_(valid, VOTE_MEMORY)
+        return valid + (self._free - free) * ~settled
+
+    def descend(
+        self, loss: Callable[[float], Tensor], steps: int, tick: Tick, others: Sequence[tuple[Tensor, float]] = ()
+    ) -> list[float]:
+        """Moves the points, their responses and the `others` within the data's range. Returns the loss curve."""
+        space, (least, most) = self._space, self._space.problem.targets.aminmax(dim=0)
+
+        def constrain() -> None:
+            self._free.clamp_(space.low, space.high)
+            self.targets.clamp_(least, most)
+
+        return adam(
+            [(self._free, POINT_RATE * space.units), (self.targets, LABEL_RATE), *others],
+            loss,
+            steps,
+            tick,
+            constrain,
+        )

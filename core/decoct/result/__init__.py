@@ -1,0 +1,1 @@
+"""A result, its stored formats, its report and its export. Importing this loads nothing, for the client's sake."""

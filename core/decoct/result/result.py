@@ -1,0 +1,113 @@
+"""A distilled set, and its use on raw data."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import TensorDataset
+
+from decoct.data.opening import read_rows, take_rows
+from decoct.data.source import Raw
+from decoct.encoders.layers import run
+from decoct.errors import InputError
+from decoct.numerics.distances import nearest
+from decoct.result.contents import Contents
+from decoct.result.report.exhibits import Exhibits
+from decoct.result.storage import open_contents, save_contents
+
+
+class Result(Contents):
+    """What `distill` and `load` return."""
+
+    @cached_property
+    def report(self) -> str:
+        """The report, as one self-contained HTML page."""
+        if isinstance(self.page, str):
+            return self.page
+        from decoct.result.report.page import render_report  # pandas is slow to load
+
+        rows, preparation = self.decoded, self.vectoriser.preparation
+        if preparation.image_shape is not None:
+            rows = preparation.apply(rows).reshape(-1, *preparation.image_shape)
+        points = Exhibits(self.points, self.labels, rows)
+        return render_report(self.diagnostics, self.options, self.classes, points, self.page)
+
+    def encode(self, x: Any) -> np.ndarray:
+        """Raw rows, or a file of them, to latents (n, p)."""
+        blocks = [latents.cpu().numpy() for latents in self._encoded(x)]
+        return np.concatenate([self.points[:0], *blocks])
+
+    def decode(self, z: Any) -> Raw:
+        """Latents (n, p) to raw rows. After a pretrained model, to the nearest of the rows in `decoded`."""
+        latents, p = self._tensor(z), self.points.shape[1]
+        if latents.ndim != 2 or latents.shape[1] != p or not latents.isfinite().all():
+            raise InputError(f"decode takes finite latents of shape (n, {p}), and got shape {tuple(latents.shape)}.")
+        if self.vectoriser.embedder is not None:
+            return take_rows(self.decoded, nearest(latents, self._tensor(self.points)).cpu().numpy())
+        return self.vectoriser.preparation.restore(run(self.codec.decoder, latents).cpu().numpy())
+
+    def predict(self, x: Any) -> np.ndarray:
+        """Labels for raw rows, from a Gaussian process on the distilled set alone."""
+        if self.labels is None:
+            raise InputError("predict needs a result made with labels. Distil again with y, or with label.")
+        blocks: list[Any] = [self.task.to_labels(self.answers(each).cpu().numpy()) for each in self._encoded(x)]
+        return np.concatenate([self.labels[:0], *blocks])
+
+    def answers(self, latents: Tensor) -> Tensor:
+        """What `predict` says at these latents, as targets."""
+        return self.task.decide(self._posterior(latents))
+
+    def torch_dataset(self) -> TensorDataset:
+        """The points, each with its position in `classes` or its responses, where it has a label."""
+        arrays = [self.points]
+        if (labels := self.labels) is not None:
+            arrays.append(labels.astype(np.float32) if self.classes is None else np.searchsorted(self.classes, labels))
+        return TensorDataset(*map(torch.from_numpy, arrays))
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Writes the artifacts into `folder`, with all of them again in bundle.zip."""
+        return save_contents(self, self.report, Path(folder))
+
+    def to_onnx(self, folder: str | os.PathLike[str]) -> Path:
+        """Exports the encoder and the decoder, for use where decoct is not installed. Needs the extra `onnx`."""
+        from decoct.result.export import export_onnx
+
+        return export_onnx(self, folder)
+
+    def __repr__(self) -> str:
+        (m, p), figures = self.points.shape, self.diagnostics
+        sizes = f"{figures['rows']:,} rows to {m:,} x {p:,}"
+        return f"<decoct.Result {figures['method']}: {sizes}, DMMD {figures['dmmd']:.3g}>"
+
+    def _repr_html_(self) -> str:
+        from decoct.result.report.page import summary_html
+
+        return summary_html(self.diagnostics)
+
+    @cached_property
+    def _posterior(self) -> Callable[[Tensor], Tensor]:
+        assert self.predictor is not None and self.labels is not None
+        if self.soft_labels is None:
+            values = self.task.values(self._tensor(self.task.to_targets(self.labels)))
+        else:
+            values = self._tensor(self.task.from_units(self.soft_labels))
+        return self.predictor.given(self._tensor(self.points), values)
+
+    def _encoded(self, x: Any) -> Iterator[Tensor]:
+        raw, size = read_rows(x, self.vectoriser.preparation), self.vectoriser.block_rows
+        for start in range(0, len(raw), size):
+            yield run(self.codec.encoder, self.vectoriser(take_rows(raw, slice(start, start + size))))
+
+    def _tensor(self, values: Any) -> Tensor:
+        values = values.detach() if isinstance(values, Tensor) else np.array(values, np.float32)
+        return torch.as_tensor(values, dtype=torch.float32, device=self.vectoriser.device)
+
+
+def load(path: str | os.PathLike[str], device: str = "auto") -> Result:
+    """Opens a saved folder, or a bundle.zip."""
+    return Result(**vars(open_contents(Path(path), device)))

@@ -1,0 +1,98 @@
+"""Classification: a target is a position among the sorted classes, and its values are one-hot."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from decoct.data.labels import first_label
+from decoct.errors import InputError
+from decoct.numerics.kernels.base import Kernel
+from decoct.numerics.kernels.joint import SameClass
+from decoct.numerics.solve import with_penalty
+from decoct.tasks.task import Task
+
+LOGIT_SCALE = 8.0  # logits are about this many times larger than least-squares scores
+NEWTON_STEPS = 5  # of a logistic fit; its answers barely move after that
+CURVATURE = 0.2  # a bound on the softmax loss's second derivative, in place of the Hessian
+VOTE_FLOOR = 0.01  # a row far inside another class is given up, rather than bending the points to it
+
+
+class Classes(Task):
+    name, metric, mean_form, best_form = "classification", "accuracy", "one_hot_means", "logits"
+
+    def __init__(self, classes: np.ndarray) -> None:
+        self._classes = classes
+
+    @classmethod
+    def found_in(cls, labels: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The classes, and each row's position among them."""
+        if labels.dtype.kind == "O":  # sorting Python strings is slow, so only the distinct ones are sorted
+            lookup = {value: position for position, value in enumerate(sorted(set(labels)))}
+            return cls(np.array(list(lookup))), np.fromiter(map(lookup.__getitem__, labels), np.int64, len(labels))
+        classes = np.unique(labels)
+        return cls(classes), np.searchsorted(classes, labels)
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self._classes
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes)
+
+    def to_targets(self, labels: np.ndarray) -> np.ndarray:
+        """A label that is no class gets the position after the last, which nothing predicts."""
+        if (labels.dtype.kind in "OU") != (self.classes.dtype.kind in "OU"):
+            ours, theirs = first_label(self.classes), first_label(labels)
+            raise InputError(f"The labels look like {ours}, but the test labels like {theirs}.")
+        positions = np.searchsorted(self.classes, labels).clip(max=self.outputs - 1)
+        return np.where(self.classes[positions] == labels, positions, self.outputs).astype(np.float32)[:, None]
+
+    def to_labels(self, targets: np.ndarray) -> np.ndarray:
+        return self.classes[targets[:, 0].astype(np.int64)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"task": self.name, "classes": self.classes.tolist(), "dtype": self.classes.dtype.str}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(np.array(saved["classes"], saved["dtype"]))
+
+    def strata(self, targets: Tensor) -> Tensor:
+        return targets[:, 0].long()
+
+    def responses(self, targets: Tensor) -> Tensor:
+        return targets[:, :0]
+
+    def values(self, targets: Tensor) -> Tensor:
+        return (targets == torch.arange(self.outputs, device=targets.device)).float()
+
+    def columns(self, strata: Tensor) -> Tensor:
+        return strata
+
+    def decide(self, scores: Tensor) -> Tensor:
+        return scores.argmax(1, keepdim=True).float()
+
+    def label_kernel(self, targets: Tensor) -> Kernel:
+        return SameClass()
+
+    def fit(self, gram: Tensor, values: Tensor, penalty: float) -> Tensor:
+        """Kernel logistic regression, by a few Newton steps with a fixed curvature."""
+        inverse = torch.linalg.inv_ex(with_penalty(CURVATURE * gram, penalty)).inverse
+        coefficients = inverse @ (values - 1 / values.shape[1])
+        for _ in range(NEWTON_STEPS):
+            errors = (values - (gram @ coefficients).softmax(1)).sub(coefficients, alpha=penalty)
+            coefficients = torch.addmm(coefficients, inverse, errors)
+        return coefficients / LOGIT_SCALE
+
+    def from_votes(self, means: Tensor) -> Tensor:
+        return (means + VOTE_FLOOR).log() / LOGIT_SCALE
+
+    def loss(self, scores: Tensor, values: Tensor, sharpness: Tensor | float = 1.0) -> Tensor:
+        """The cross-entropy. With the classes first, the softmax runs along contiguous rows, which is much faster."""
+        return -((scores * sharpness).T.log_softmax(0) * values.T).sum() / len(values)
+
+    def score(self, answers: Tensor, targets: Tensor) -> float:
+        return float((answers == targets).double().mean())

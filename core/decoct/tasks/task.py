@@ -1,0 +1,88 @@
+"""What a job asks of its labels."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from decoct.numerics.kernels.base import Kernel
+from decoct.numerics.solve import ridge
+from decoct.options import TaskName
+
+SoftLabelForm = Literal["logits", "one_hot_means", "responses"]
+
+
+class Task:
+    """The task of data without labels, whose targets have no columns. A labelled task overrides what differs.
+
+    A label has three forms. `labels` are the user's own. `targets` (n, t) are float32 and travel with the rows.
+    `values` (n, outputs) are what a learner regresses on.
+    """
+
+    name: ClassVar[TaskName | None] = None
+    metric: ClassVar[str]
+    mean_form: ClassVar[SoftLabelForm]  # of a posterior mean under a Gaussian likelihood
+    best_form: ClassVar[SoftLabelForm]  # and under the task's own
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return None
+
+    @property
+    def outputs(self) -> int:
+        return 0
+
+    def to_targets(self, labels: np.ndarray) -> np.ndarray:
+        return np.empty((len(labels), 0), np.float32)
+
+    def to_labels(self, targets: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def to_units(self, values: np.ndarray) -> np.ndarray:
+        """Values as soft labels are stored."""
+        return values
+
+    def from_units(self, soft_labels: np.ndarray) -> np.ndarray:
+        return soft_labels
+
+    def to_json(self) -> dict[str, Any] | None:
+        return None
+
+    def strata(self, targets: Tensor) -> Tensor:
+        """(n,) int64: the group that each row belongs to. Each has its own points, which never leave it."""
+        return targets.new_zeros(len(targets), dtype=torch.int64)
+
+    def responses(self, targets: Tensor) -> Tensor:
+        """A view of the targets' columns that move with a point."""
+        return targets
+
+    def values(self, targets: Tensor) -> Tensor:
+        return targets
+
+    def columns(self, strata: Tensor) -> Tensor | slice:
+        """The values' columns that matter to the rows of these strata."""
+        return slice(None)
+
+    def decide(self, scores: Tensor) -> Tensor:
+        """The targets that a learner's scores (n, outputs) stand for."""
+        return scores
+
+    def label_kernel(self, targets: Tensor) -> Kernel | None:
+        return None
+
+    def fit(self, gram: Tensor, values: Tensor, penalty: float) -> Tensor:
+        """The coefficients (m, outputs) of the kernel learner that minimises this task's loss."""
+        return ridge(gram, values, penalty)
+
+    def from_votes(self, means: Tensor) -> Tensor:
+        """Scores, from the mean of some points' values."""
+        return means
+
+    def loss(self, scores: Tensor, values: Tensor, sharpness: Tensor | float = 1.0) -> Tensor:
+        """The mean over the rows. `sharpness` multiplies scores whose scale does not change the answer."""
+        return (scores - values).square().mean()
+
+    def score(self, answers: Tensor, targets: Tensor) -> float:
+        """The `metric` of answers in the form of targets."""
+        raise NotImplementedError

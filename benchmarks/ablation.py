@@ -30,6 +30,10 @@ LEARNERS = {
     "1-NN": (neighbors.KNeighborsClassifier(1), neighbors.KNeighborsRegressor(1)),
     "5-NN": (neighbors.KNeighborsClassifier(), neighbors.KNeighborsRegressor()),
     "forest": (ensemble.RandomForestClassifier(random_state=0), ensemble.RandomForestRegressor(random_state=0)),
+    "boosting": (
+        ensemble.GradientBoostingClassifier(max_features=0.5, random_state=0),
+        ensemble.GradientBoostingRegressor(random_state=0),
+    ),
     "MLP": (neural_network.MLPClassifier(random_state=0), neural_network.MLPRegressor(random_state=0)),
 }
 JOBS = {"LD": {"method": "ld"}, "LD, real rows": {"method": "ld", "output": "rows"}, "BDC": {"method": "bdc"}}
@@ -41,7 +45,6 @@ def but(stand_ins, name):
 
 SERVED = {
     "soft_label_process": "predict",
-    "tangent_fit": "MLP",
     "linear_fit": "linear",
     "gaussian_fit": "SVM",
     "nearest_neighbour": "1-NN",
@@ -54,7 +57,7 @@ TERMS = {
         ("LD", each.__name__): (SERVED[each.__name__], "ld.transfer.STAND_INS", but(STAND_INS, each.__name__))
         for each in STAND_INS
     },
-    ("LD", "noise on the rows"): ("forest", "ld.transfer.BLUR", 0),
+    ("LD", "false_splits"): ("boosting", "ld.transfer.false_splits", lambda given, truth: truth.new_zeros(())),
     ("LD", "more draws of rare classes"): ("SVM", "ld.episodes.RAREST", 0),
     ("LD, real rows", "NTK ridge"): ("MLP", "ld.exchange.ridge_learners", lambda x: ridge_learners(x)[1:]),
     ("LD, real rows", "Gaussian ridge"): ("SVM", "ld.exchange.ridge_learners", lambda x: ridge_learners(x)[:1]),
@@ -92,7 +95,7 @@ def gains(folder, name, seed):
 
 
 if __name__ == "__main__":
-    folder, seeds = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 3
+    folder, seeds = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 2
     names = list(data_sets(folder))
     with multiprocessing.Pool() as pool:
         runs = pool.starmap(gains, [(folder, name, seed) for name in names for seed in range(seeds)], 1)

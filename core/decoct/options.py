@@ -114,7 +114,7 @@ class Options(ReadOptions):
     output: Literal["synthetic", "rows"] = Field("synthetic", description="rows picks distinct real rows.")
     effort: Effort = Field("normal", description="The one dial between time and quality.")
     evaluate: bool = Field(True, description="Also train downstream learners on the result.")
-    seed: int = Field(0, ge=0, lt=2**32, description="The same seed, data and machine give the same result.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The same seed, data, machine and threads repeat a result.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$", description="auto, cpu, cuda or cuda:N.")
 
     @model_validator(mode="before")

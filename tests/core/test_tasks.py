@@ -37,7 +37,7 @@ def test_labels_come_back_from_their_values_and_from_json(labels):
 
 def test_the_loss_of_classes_is_the_log_loss():
     scores = torch.tensor(X[:, :3])
-    assert float(CLASSES.loss(scores, torch.eye(3)[Y], 2)) == pytest.approx(log_loss(Y, (2 * scores).softmax(1)))
+    assert float(CLASSES.loss(scores, torch.eye(3)[Y])) == pytest.approx(log_loss(Y, scores.softmax(1)))
 
 
 def test_stand_ins_answer_like_the_learners_that_they_stand_for():

@@ -18,11 +18,11 @@ MEASURED_ROWS = 2_048
 REBUILT_ROWS = 768  # a row and its reconstruction share their noise, so fewer are enough for the RMMD
 
 
-class Panel(Kernel):
+class KernelStack(Kernel):
     """A stack of Gaussian kernels from one tile of distances: one per factor, then with labels the joint kernel."""
 
-    def __init__(self, median: float, width: int, on_labels: Kernel | None) -> None:
-        self.median, self.width, self.on_labels = median, width, on_labels
+    def __init__(self, rows: Tensor, on_labels: Kernel | None) -> None:
+        self.median, self.width, self.on_labels = median_distance(rows), rows.shape[1], on_labels
 
     def __call__(self, a: Tensor, b: Tensor) -> Tensor:
         squared = squared_distances(a[:, : self.width], b[:, : self.width])
@@ -39,7 +39,7 @@ def measure_mmds(
     data: EncodedRows, rebuilt: Tensor, points: EncodedRows, sample: Sample, on_labels: Kernel | None, tick: Tick
 ) -> dict[str, Any]:
     """The diagnostics' MMDs. `rebuilt` is the reconstruction of the first rows of `data`."""
-    in_data, in_latent = (Panel(median_distance(each), each.shape[1], on_labels) for each in (data.rows, data.latents))
+    in_data, in_latent = KernelStack(data.rows, on_labels), KernelStack(data.latents, on_labels)
     rows, n = with_labels(data.rows, data.targets), len(rebuilt)
     fewer = Sample.of(rebuilt, len(rows) / sample.coverage if sample.coverage else torch.inf)
     rebuilt = with_labels(rebuilt, data.targets[:n])
@@ -65,14 +65,8 @@ def measure_mmds(
     }
 
 
-def measure_chosen_kernel(
-    kernel: Kernel, latents: Tensor, points: Tensor, sample: Sample, tick: Tick
-) -> dict[str, Any]:
+def measure_chosen_kernel(kernel: Kernel, rows: Tensor, points: Tensor, sample: Sample, tick: Tick) -> dict[str, Any]:
     """The EMMD under the kernel that the method minimised."""
-    emmd, random = to_points(kernel, latents, sample, points, tick)
-    return {
-        "bandwidths": getattr(kernel, "widths", []),
-        "emmd": float(emmd.value),
-        "uncertainty": {"emmd": float(emmd.error)},
-        "random": {"emmd": float(random)},
-    }
+    emmd, random = to_points(kernel, rows, sample, points, tick)
+    figures = {"emmd": float(emmd.value), "uncertainty": {"emmd": float(emmd.error)}, "random": {"emmd": float(random)}}
+    return {"bandwidths": getattr(kernel, "widths", []), **figures}

@@ -10,7 +10,5 @@ FEWEST_ROWS = 10
 def evaluate(job: Job, tick: Tick) -> None:
     if len(job.unseen.rows) < FEWEST_ROWS:
         job.notes.append("Too few rows were held out to score learners on. Raise holdout, or give a test set.")
-    else:
-        job.result.diagnostics["scores"] = measure_scores(
-            job.problem, job.distilled, job.unseen, job.result.answers, tick
-        )
+        return
+    job.result.diagnostics["scores"] = measure_scores(job.problem, job.distilled, job.unseen, job.result.answers, tick)

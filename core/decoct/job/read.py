@@ -22,9 +22,8 @@ from decoct.tasks.task import Task
 
 def read(job: Job, x: Any, y: Any) -> None:
     options, earlier = job.options, job.earlier
-    job.source = source = open_source(
-        x, y, options, job.limits, like=earlier.vectoriser.preparation if earlier else None
-    )
+    like = earlier.vectoriser.preparation if earlier else None
+    job.source = source = open_source(x, y, options, job.limits, like)
     check_job(options, source.summary, job.limits)
     check_memory(options, source.summary, machine_bytes())
     job.notes += source.notes
@@ -52,9 +51,7 @@ def read(job: Job, x: Any, y: Any) -> None:
     if earlier is not None:
         _check_same_roles(earlier.options, source, options)
         if origin.holdout > (earlier.origin.holdout if earlier.origin.sha256 == origin.sha256 else 0):
-            job.notes.append(
-                "The reused encoder may have trained on rows that this job held out, which flatters the scores."
-            )
+            job.notes.append("The reused encoder may have seen rows that this job held out, which flatters the scores.")
 
 
 def _small_class_notes(classes: np.ndarray, sizes: np.ndarray, counts: np.ndarray, ipc: int | None) -> list[str]:

@@ -51,5 +51,5 @@ def _means(kernel: NTK, points: Tensor, coefficients: Tensor, latents: Tensor) -
 
 def soft_label_process(given: PointsAndBatch) -> Tensor:
     """The posterior mean from soft labels: a stand-in for `predict`, and for a wide network trained on them."""
-    own, cross = given.tangents
-    return cross @ ridge(own, given.soft_values, USUAL_NOISE * given.energy)
+    points, kernel = given.points, NTK((given.energy / given.points.shape[1]) ** 0.5)
+    return kernel(given.batch, points) @ ridge(kernel(points, points), given.soft_values, USUAL_NOISE * given.energy)

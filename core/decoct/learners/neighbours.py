@@ -32,4 +32,4 @@ def five_neighbours(given: PointsAndBatch) -> Tensor:
     nearest = given.squared.topk(min(NEIGHBOURS + 1, len(given.points)), largest=False).values
     edge = nearest[:, -2:].mean(1, keepdim=True)
     within = ((edge - given.squared) * (SHARPNESS / edge.detach().clamp(min=TINY * given.energy))).sigmoid()
-    return given.task.from_votes(within @ given.values / within.sum(1, keepdim=True))
+    return within @ given.values / within.sum(1, keepdim=True)

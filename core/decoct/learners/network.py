@@ -3,19 +3,11 @@
 import torch
 from torch import Tensor
 
-from decoct.learners.gaussian_process import USUAL_NOISE
-from decoct.learners.stand_in import PointsAndBatch
 from decoct.progress import Tick, silent
 
 NETWORK_BATCH = 256  # a larger set is trained on in batches
 NETWORK_MOMENTUM = 0.97
 TARGET_SIZE = 0.1  # small targets keep the network near its tangent kernel, for which the points were fitted
-
-
-def tangent_fit(given: PointsAndBatch) -> Tensor:
-    """A stand-in for a wide network trained on the hard labels: the task's own fit under the NTK."""
-    own, cross = given.tangents
-    return cross @ given.task.fit(own, given.values, USUAL_NOISE * given.energy)
 
 
 @torch.no_grad()

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Generator, Tensor
 
 from decoct.numerics.distances import squared_distances
-from decoct.numerics.kernels.ntk import NTK
+from decoct.tasks.classes import LOGIT_SCALE
 from decoct.tasks.task import Task
 
 
@@ -25,12 +26,6 @@ class PointsAndBatch:
     generator: Generator
 
     @cached_property
-    def tangents(self) -> tuple[Tensor, Tensor]:
-        """The NTK from the points (m, m), and from the batch (b, m), to the points."""
-        kernel = NTK((self.energy / self.points.shape[1]) ** 0.5)
-        return kernel(self.points, self.points), kernel(self.batch, self.points)
-
-    @cached_property
     def squared(self) -> Tensor:
         """Squared distances from the batch to the points: (b, m)."""
         return squared_distances(self.batch, self.points)
@@ -43,4 +38,16 @@ Estimator = Callable[[Task, int, int], Any]
 """For a task, a number of rows and a seed, an unfitted scikit-learn estimator; or None where it would be too slow."""
 
 MOST_CLASSES = 100  # an SVM trains on every pair of classes, and a forest keeps a count per class in every node
-TINY = 1e-3  # a distance or a loss below this share of the usual counts as none, so nothing divides by it
+TINY = 1e-3  # a distance or an error below this share of the usual counts as none, so nothing divides by it
+
+
+class Panel:
+    """Stand-ins, each with a sharpness to be learnt beside the points, since only its answers matter."""
+
+    def __init__(self, stand_ins: list[StandIn], device: torch.device) -> None:
+        self.stand_ins, self.log_sharpness = stand_ins, torch.full((len(stand_ins),), LOGIT_SCALE, device=device).log()
+
+    def errors(self, given: PointsAndBatch, truth: Tensor) -> Tensor:
+        """Each one's error on the batch, whose values are `truth`."""
+        pairs = zip(self.stand_ins, self.log_sharpness.exp(), strict=True)
+        return torch.stack([given.task.error(stand_in(given), truth, sharpness) for stand_in, sharpness in pairs])

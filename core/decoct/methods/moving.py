@@ -35,9 +35,7 @@ class MovingPoints:
         self._usual.lerp_(valid, VOTE_MEMORY)
         return valid + (self._free - free) * ~settled
 
-    def descend(
-        self, loss: Callable[[float], Tensor], steps: int, tick: Tick, others: Sequence[tuple[Tensor, float]] = ()
-    ) -> list[float]:
+    def descend(self, loss: Callable[[float], Tensor], steps: int, tick: Tick, others: Sequence[Tensor]) -> list[float]:
         """Moves the points, their responses and the `others` within the data's range. Returns the loss curve."""
         space, (least, most) = self._space, self._space.problem.targets.aminmax(dim=0)
 
@@ -45,10 +43,5 @@ class MovingPoints:
             self._free.clamp_(space.low, space.high)
             self.targets.clamp_(least, most)
 
-        return adam(
-            [(self._free, POINT_RATE * space.units), (self.targets, LABEL_RATE), *others],
-            loss,
-            steps,
-            tick,
-            constrain,
-        )
+        groups: list[tuple[Tensor, Tensor | float]] = [(each, LABEL_RATE) for each in (self.targets, *others)]
+        return adam([(self._free, POINT_RATE * space.units), *groups], loss, steps, tick, constrain)

@@ -14,9 +14,7 @@ Json = dict[str, Any]
 
 def upgraded(manifest: Json) -> Json:
     if (found := manifest["format_version"]) > FORMAT_VERSION:
-        raise InputError(
-            f"This result has format {found}, and this decoct reads up to {FORMAT_VERSION}. Upgrade decoct."
-        )
+        raise InputError(f"This result has format {found}, and decoct reads up to {FORMAT_VERSION}. Upgrade decoct.")
     for upgrade in UPGRADES[found - 1 :]:
         manifest = manifest | upgrade(manifest)
     return manifest

@@ -15,8 +15,7 @@ from decoct.tasks.task import Task
 
 LOGIT_SCALE = 8.0  # logits are about this many times larger than least-squares scores
 NEWTON_STEPS = 5  # of a logistic fit; its answers barely move after that
-CURVATURE = 0.2  # a bound on the softmax loss's second derivative, in place of the Hessian
-VOTE_FLOOR = 0.01  # a row far inside another class is given up, rather than bending the points to it
+VOTE_FLOOR = 0.05  # keeps the logarithm of no votes finite
 
 
 class Classes(Task):
@@ -80,7 +79,8 @@ class Classes(Task):
 
     def fit(self, gram: Tensor, values: Tensor, penalty: float) -> Tensor:
         """Kernel logistic regression, by a few Newton steps with a fixed curvature."""
-        inverse = torch.linalg.inv_ex(with_penalty(CURVATURE * gram, penalty)).inverse
+        curvature = (2 * values.shape[1]) ** -0.5  # between a softmax's at the start and its most, 1 / c and 1 / 2
+        inverse = torch.linalg.inv_ex(with_penalty(curvature * gram, penalty)).inverse
         coefficients = inverse @ (values - 1 / values.shape[1])
         for _ in range(NEWTON_STEPS):
             errors = (values - (gram @ coefficients).softmax(1)).sub(coefficients, alpha=penalty)
@@ -90,9 +90,17 @@ class Classes(Task):
     def from_votes(self, means: Tensor) -> Tensor:
         return (means + VOTE_FLOOR).log() / LOGIT_SCALE
 
-    def loss(self, scores: Tensor, values: Tensor, sharpness: Tensor | float = 1.0) -> Tensor:
-        """The cross-entropy. With the classes first, the softmax runs along contiguous rows, which is much faster."""
-        return -((scores * sharpness).T.log_softmax(0) * values.T).sum() / len(values)
+    def loss(self, scores: Tensor, values: Tensor) -> Tensor:
+        return -_log_chances(scores, values).mean()
+
+    def error(self, scores: Tensor, values: Tensor, sharpness: Tensor) -> Tensor:
+        """2 - 2 sqrt(chance). Unlike the log loss it gives up a row deep in another class, as accuracy does."""
+        return 2 - 2 * (_log_chances(scores * sharpness, values) / 2).exp().mean()
 
     def score(self, answers: Tensor, targets: Tensor) -> float:
         return float((answers == targets).double().mean())
+
+
+def _log_chances(logits: Tensor, values: Tensor) -> Tensor:
+    """Of each row's class. With the classes first, the softmax runs along contiguous rows, which is much faster."""
+    return (logits.T.log_softmax(0) * values.T).sum(0)

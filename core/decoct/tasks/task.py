@@ -79,9 +79,13 @@ class Task:
         """Scores, from the mean of some points' values."""
         return means
 
-    def loss(self, scores: Tensor, values: Tensor, sharpness: Tensor | float = 1.0) -> Tensor:
-        """The mean over the rows. `sharpness` multiplies scores whose scale does not change the answer."""
+    def loss(self, scores: Tensor, values: Tensor) -> Tensor:
+        """The negative log likelihood per row, up to a constant."""
         return (scores - values).square().mean()
+
+    def error(self, scores: Tensor, values: Tensor, sharpness: Tensor) -> Tensor:
+        """A smooth shortfall in the `metric`. `sharpness` multiplies scores whose scale does not change the answer."""
+        return self.loss(scores, values)
 
     def score(self, answers: Tensor, targets: Tensor) -> float:
         """The `metric` of answers in the form of targets."""

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from decoct.learners.neighbours import five_neighbours
-from decoct.learners.stand_in import PointsAndBatch, StandIn
+from decoct.learners.stand_in import Panel, PointsAndBatch, StandIn
 from decoct.learners.svm import gaussian_fit
 from decoct.methods.bdc.parts import WHOLE_POINTS
 from decoct.methods.bdc.sketch import Sketch
@@ -14,14 +14,13 @@ from decoct.numerics.descent import lbfgs
 from decoct.numerics.kernels.joint import with_labels
 from decoct.options import WORK
 from decoct.progress import Tick, part
-from decoct.tasks.classes import LOGIT_SCALE
 
 MMD_STEPS = 256
 TOLERANCE = 0.08  # the gain in squared MMD that is worth 16 more steps of L-BFGS
 TEACHING_BATCH = 512
 # Many sets have nearly the least joint MMD. These learners' error picks among them, for this many times the
 # squared MMD of random rows.
-TEACHING = 0.15
+TEACHING = 0.25
 TAUGHT: list[StandIn] = [gaussian_fit, five_neighbours]
 
 
@@ -45,6 +44,7 @@ def _stochastic_pass(
     task, generator, width = space.problem.task, space.problem.generator, space.data.shape[1]
     moving = MovingPoints(space, start[:, :width], start[:, width:])
     columns = task.columns(task.strata(moving.targets).unique())  # a part of a large set has only some classes
+    panel = Panel(TAUGHT, rows.device)
     energy = float(sketch.landmarks[:, :width].square().sum(1).mean()) or 1.0
 
     def loss(done: float) -> Tensor:
@@ -55,7 +55,7 @@ def _stochastic_pass(
         batch = rows[torch.randint(len(rows), (TEACHING_BATCH,), generator=generator, device=rows.device)]
         values, truth = (task.values(each)[:, columns] for each in (moving.targets, batch[:, width:]))
         given = PointsAndBatch(points, values, values, batch[:, :width], task, energy, generator)
-        return total + TEACHING / len(start) * sum(task.loss(each(given), truth, LOGIT_SCALE) for each in TAUGHT)
+        return total + TEACHING / len(start) * panel.errors(given, truth).sum()
 
-    curve = moving.descend(loss, steps, tick)
+    curve = moving.descend(loss, steps, tick, [panel.log_sharpness])
     return with_labels(moving.at(1.0), moving.targets), curve

@@ -17,7 +17,6 @@ from decoct.progress import Tick, part
 ELBO_STEPS = 200
 BATCH_NUMBERS = 2**22  # outputs x points x batch, which gpytorch holds for the predictive variances
 JITTER = 1e-3  # the prior variance is near 1, and float32 leaves the NTK's diagonal wrong by up to 1e-4
-ELBO_RATE = 0.02  # for the kernel and the likelihood; q(u) starts near its best, and takes a quarter of it
 
 
 class TangentKernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
@@ -71,6 +70,5 @@ def maximise_elbo(space: Space, moving: MovingPoints, tick: Tick) -> list[float]
             strategy.inducing_points = space.to_latents(moving.at(done))
             return -elbo(model(latents[rows]), problem.task.values(problem.targets[rows]).T).sum()
 
-        others = [(each, ELBO_RATE / 4) for each in belief.parameters()]
-        others += [(each, ELBO_RATE) for each in (*model.covariance.parameters(), *likelihood.parameters())]
+        others = [*belief.parameters(), *model.covariance.parameters(), *likelihood.parameters()]
         return moving.descend(loss, problem.scaled(ELBO_STEPS), part(tick, 0.1, 1), others)

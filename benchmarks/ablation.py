@@ -49,7 +49,6 @@ SERVED = {
     "gaussian_fit": "SVM",
     "nearest_neighbour": "1-NN",
     "five_neighbours": "5-NN",
-    "random_tree": "forest",
 }
 # The job and the term: the learner that it is for, and the name and value that leave it out.
 TERMS = {
@@ -58,7 +57,7 @@ TERMS = {
         for each in STAND_INS
     },
     ("LD", "false_splits"): ("boosting", "ld.transfer.false_splits", lambda given, truth: truth.new_zeros(())),
-    ("LD", "more draws of rare classes"): ("SVM", "ld.episodes.RAREST", 0),
+    ("LD", "more draws of rare classes"): ("all", "ld.episodes.RAREST", 0),
     ("LD, real rows", "NTK ridge"): ("MLP", "ld.exchange.ridge_learners", lambda x: ridge_learners(x)[1:]),
     ("LD, real rows", "Gaussian ridge"): ("SVM", "ld.exchange.ridge_learners", lambda x: ridge_learners(x)[:1]),
     **{
@@ -90,12 +89,13 @@ def gains(folder, name, seed):
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for (job, term), (learner, *_) in TERMS.items():
             whole, without = scores(folder, name, seed, job), scores(folder, name, seed, job, term)
-            found.append([whole[learner] - without[learner], np.mean([whole[each] - without[each] for each in whole])])
+            mean = np.mean([whole[each] - without[each] for each in whole])
+            found.append([mean if learner == "all" else whole[learner] - without[learner], mean])
     return found
 
 
 if __name__ == "__main__":
-    folder, seeds = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 2
+    folder, seeds = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 3
     names = list(data_sets(folder))
     with multiprocessing.Pool() as pool:
         runs = pool.starmap(gains, [(folder, name, seed) for name in names for seed in range(seeds)], 1)

@@ -23,8 +23,7 @@ JOBS: dict[str, dict[str, Any]] = {
     "Latent distillation, 5 points per class": {"method": "ld", "ipc": 5},
     "Bilateral distribution compression, 50 points": {"method": "bdc", "m": 50},
 }
-# The default 5% would leave only 90 digits to score on.
-SHARED_OPTIONS: dict[str, Any] = {"p": 24, "holdout": 0.2}
+SHARED_OPTIONS: dict[str, Any] = {"p": 24}
 START_SECONDS = 180  # a first import of torch from a cold disk is slow
 
 

@@ -64,7 +64,9 @@ class JobRequest(Options):
     )
 
     dataset_id: Id = Field(description="The dataset to distil.")
-    test_dataset_id: Id | None = Field(None, description="A dataset to measure on, in place of held-out rows.")
+    test_dataset_id: Id | None = Field(
+        None, description="A dataset to measure on, in place of held-out rows. It is read as it was uploaded."
+    )
     encoder_from: Id | None = Field(None, description="A succeeded job whose encoder to reuse.")
     model: str | None = Field(None, description="The pretrained encoder: one of the models that the server allows.")
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))  # for services.py, which starts a server
 from bench import Bench
-from sections import interfaces, peers, shapes, targets
+from sections import devices, interfaces, peers, shapes, targets
 
 ROOT = Path(__file__).parents[2]
 SECTIONS = {
@@ -18,6 +18,7 @@ SECTIONS = {
     "overheads": targets.overheads,
     "kernels": targets.kernels,
     "sample": targets.sample,
+    "devices": devices.run,
 }
 
 

@@ -2,17 +2,27 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, WrapValidator, model_validator
 
 from decoct.errors import InputError
 
+Model = TypeVar("Model", bound=BaseModel)
 Effort = Literal["low", "normal", "high"]
 TaskName = Literal["classification", "regression"]
+LearnerName = Literal["boosting", "forest", "linear", "svm", "neighbours", "network"]
+MetricName = Literal["auc", "accuracy", "balanced_accuracy", "log_loss", "r2", "mae"]
 KernelName = Literal["gaussian", "laplace", "imq", "quadratic"]
 
 WORK = {"low": 1 / 3, "normal": 1.0, "high": 4.5}  # each effort's multiple of a method's usual steps
+TASK_METRICS: dict[TaskName, tuple[MetricName, ...]] = {
+    "classification": ("auc", "accuracy", "balanced_accuracy", "log_loss"),
+    "regression": ("r2", "mae"),
+}
+WITHOUT_CHANCES = ("svm", "network")  # learners that give no probabilities
+# These say how one file is laid out. The other read options say what the cells mean, and hold for a test file too.
+LAYOUT_OPTIONS = ("separator", "header", "skip_lines", "encoding", "sheet")
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 DEFAULT_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -87,6 +97,9 @@ class Options(ReadOptions):
     method: Literal["ld", "bdc"] = Field(description="ld trains learners and needs labels; bdc keeps the distribution.")
     m: Count | None = Field(None, description="Number of points, exactly. By default chosen from the data.")
     ipc: Count | None = Field(None, description="Points per class, instead of m.")
+    keep: float | None = Field(
+        None, gt=0, le=1, description="Instead of m: the smallest set that keeps this share of the score, such as 0.98."
+    )
     p: Annotated[Count | Literal["auto"], _expects('a whole number from 1, or "auto"')] = Field(
         "auto", description="Latent width. auto keeps up to 256 columns, and above that measures."
     )
@@ -97,7 +110,14 @@ class Options(ReadOptions):
     text: Annotated[str | int | None, _expects("a column's name or position")] = Field(
         None, description="The column to embed as text."
     )
-    holdout: float = Field(0.05, ge=0, le=0.5, description="Share of rows kept back for measuring.")
+    group: Annotated[str | int | None, _expects("a column's name or position")] = Field(
+        None, description="A column, such as a person's id, whose equal values stay on one side of every split."
+    )
+    holdout: Annotated[Annotated[float, Field(ge=0, le=0.5)] | Literal["auto"], _expects('0 to 0.5, or "auto"')] = (
+        Field("auto", description="Share of rows kept back for measuring. auto takes 5%, or of small data up to 25%.")
+    )
+    learner: Literal["any", LearnerName] = Field("any", description="The learner that the verdict and keep go by.")
+    metric: Literal["auto", MetricName] = Field("auto", description="What learners are scored by.")
     task: TaskName | Literal["auto"] = Field("auto", description="How to read the labels.")
     encoder: Literal["auto", "linear", "autoencoder", "supervised", "pretrained"] = Field(
         "auto", description="How rows become latent points."
@@ -113,7 +133,9 @@ class Options(ReadOptions):
     ] = Field("auto", description="BDC only: one kernel width or several, in the units of the latent points.")
     output: Literal["synthetic", "rows"] = Field("synthetic", description="rows picks distinct real rows.")
     effort: Effort = Field("normal", description="The one dial between time and quality.")
-    evaluate: bool = Field(True, description="Also train downstream learners on the result.")
+    evaluate: bool = Field(
+        True, description="Also score learners on the result, and compare a table's rows with real ones."
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed, data, machine and threads repeat a result.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$", description="auto, cpu, cuda or cuda:N.")
 
@@ -128,8 +150,11 @@ class Options(ReadOptions):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        if self.m is not None and self.ipc is not None:
-            raise ValueError(f"m={self.m} and ipc={self.ipc} both set the number of points. Give one of them.")
+        sizes = [f"{name}={getattr(self, name)}" for name in ("m", "ipc", "keep") if self._changed(name)]
+        if len(sizes) > 1:
+            raise ValueError(f"{sizes[0]} and {sizes[1]} both set the number of points. Give one of them.")
+        if self.metric == "log_loss" and self.learner in WITHOUT_CHANCES:
+            raise ValueError(f"learner={self.learner!r} gives no probabilities for metric='log_loss'. Change one.")
         if self.ipc is not None and self.task == "regression":
             raise ValueError("ipc counts points per class, and regression has no classes. Give m instead.")
         for name in (each for other in TRAITS.values() if other is not self.traits for each in other.own_options):
@@ -151,11 +176,15 @@ class Options(ReadOptions):
 
 
 def parse_options(given: dict[str, Any]) -> Options:
-    """Validates `given`, and raises `InputError` with every fault in words."""
+    return validated(Options, given)
+
+
+def validated(model: type[Model], given: Any, prefix: str = "") -> Model:
+    """`given` as a `model`. Raises `InputError` with every fault in words."""
     try:
-        return Options.model_validate(given)
+        return model.model_validate(given)
     except ValidationError as error:
-        raise InputError(" ".join(explain(dict(each)) for each in error.errors())) from None
+        raise InputError(" ".join(prefix + explain(dict(each)) for each in error.errors())) from None
 
 
 def explain(error: dict[str, Any]) -> str:

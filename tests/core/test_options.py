@@ -32,8 +32,14 @@ X, Y = np.random.default_rng(0).normal(size=(60, 5)), np.arange(60) % 3
         ({"method": "bdc", "device": "cuda:99"}, "not available"),
         ({"method": "bdc", "encoder_from": "nowhere"}, "does not exist"),
         ({"method": "bdc", "m": 30, "limits": decoct.Limits(m=20)}, "limit of 20"),
-        ({"method": "ld", "test": X}, "test set has none"),
-        ({"method": "ld", "test": (X, Y.astype(str))}, "test labels like '"),
+        ({"method": "ld", "test": X}, "test set cannot be used. It has no labels"),
+        ({"method": "ld", "test": (X, Y.astype(str))}, "labels '0', '1', '2', which the training data lacks"),
+        ({"method": "ld", "m": 9, "keep": 0.9}, "both set the number"),
+        ({"method": "ld", "keep": 0.9}, "keep needs 30 validation rows"),
+        ({"method": "ld", "metric": "r2"}, "r2"),
+        ({"method": "ld", "metric": "auc"}, "auc"),
+        ({"method": "ld", "metric": "log_loss", "learner": "svm"}, "no probabilities"),
+        ({"method": "ld", "test_options": {"sheet": "b"}}, "Give test too"),
     ],
 )
 def test_a_bad_option_is_refused_with_its_cause(options, words):

@@ -29,7 +29,7 @@ def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> 
     summary = _summary(caller, dataset, options)
     check_job(options, summary, caller.backend.settings.limit)
     if request.test_dataset_id is not None:
-        _check_test(store.get(DatasetRecord, request.test_dataset_id), summary, options)
+        _check_test(store.get(DatasetRecord, request.test_dataset_id), summary)
     if request.encoder_from is None:
         _check_model(options, summary, caller.backend.settings.models)
     elif (status := store.get(JobRecord, request.encoder_from).status) != "succeeded":
@@ -59,11 +59,7 @@ def _summary(caller: Caller, dataset: DatasetRecord, options: Options) -> Summar
         return caller.reader.describe(file, read_options)
 
 
-def _check_test(test: DatasetRecord, summary: Summary, options: Options) -> None:
-    for name, value in test.read_options.items():
-        if getattr(options, name) != value:
-            detail = f"{test.name} was uploaded with {name}={value!r}, but a job reads both its files the same way."
-            raise Refusal("invalid_input", f"{detail} Save both files alike.")
+def _check_test(test: DatasetRecord, summary: Summary) -> None:
     other = Summary(**test.summary)
     if summary.kind == other.kind == "array" and summary.shape[1:] != other.shape[1:]:
         shapes = f"{tuple(other.shape[1:])}, and the dataset's {tuple(summary.shape[1:])}"

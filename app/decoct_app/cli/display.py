@@ -39,15 +39,18 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 def print_summary(diagnostics: dict[str, Any], folder: Path | None = None) -> None:
     """The verdict, the figures behind it, and where the files are."""
-    from decoct.evaluation.verdict import TRAINED_ON, full_data, verdict
-    from decoct.evaluation.wording import figure, score
+    from decoct.evaluation.verdict import TRAINED_ON
+    from decoct.evaluation.wording import METRIC_NAMES, distance, figure, score
 
     scores = diagnostics.get("scores")
-    rows = [["", "these points", "random rows", full_data(diagnostics) if scores else ""]]
+    rows = [
+        [METRIC_NAMES[scores["metric"]] if scores else "", "this set", "random rows", "real rows" if scores else ""]
+    ]
     for name, learner in scores["learners"].items() if scores else ():
-        rows.append([name, *(score(learner.get(key), diagnostics["scores"]["metric"]) for key in TRAINED_ON)])
-    rows.append(["DMMD", figure(diagnostics["dmmd"]), figure(diagnostics["random"]["dmmd"]), ""])
-    print_prose(verdict(diagnostics))
+        *cells, full = (score(learner[key], diagnostics["scores"]["metric"]) for key in TRAINED_ON)
+        rows.append([name, *cells, f"{full} from {learner.get('full_rows', diagnostics['scores']['full_rows']):,}"])
+    rows.append(["DMMD", distance(diagnostics, "dmmd"), figure(diagnostics["random"]["dmmd"]), ""])
+    print_prose(diagnostics["verdict"])
     click.echo()
     print_table(rows)
     notes = diagnostics["notes"]

@@ -37,7 +37,7 @@ def model_flags(model: type[BaseModel], prefix: str = "") -> list[click.Option]:
 
 def given_values(model: type[BaseModel], flags: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """The fields of `model` whose flags were given. A flag that may be repeated gives a list only if it was."""
-    values = {name: flags[prefix + name] for name in model.model_fields}
+    values = {name: flags.get(prefix + name) for name in model.model_fields}
     return {
         name: (list(value) if len(value) > 1 else value[0]) if isinstance(value, tuple) else value
         for name, value in values.items()

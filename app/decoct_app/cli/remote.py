@@ -126,14 +126,15 @@ def delete_dataset(client: "Client", dataset_id: str, as_json: bool) -> None:
 
 def _job_row(job: "Job") -> list[str]:
     from decoct.evaluation.verdict import mean_scores
-    from decoct.evaluation.wording import figure, score
+    from decoct.evaluation.wording import METRIC_NAMES, distance, score
 
     row = [job.id, _local(job.created_at), _status(job), job.options["method"]]
     if job.diagnostics is None:
         return [*row, "", "", ""]
-    mean = mean_scores(job.diagnostics)
-    size = f"{job.diagnostics['m']} x {job.diagnostics['p']}"
-    return [*row, size, score(mean.distilled, mean.metric) if mean else "", figure(job.diagnostics["dmmd"])]
+    quality = ""
+    if scores := job.diagnostics.get("scores"):
+        quality = f"{score(mean_scores(scores)['distilled'], scores['metric'])} {METRIC_NAMES[scores['metric']]}"
+    return [*row, f"{job.diagnostics['m']:,}", quality, distance(job.diagnostics, "dmmd")]
 
 
 def _print_job(job: "Job", as_json: bool) -> None:

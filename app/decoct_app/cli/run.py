@@ -6,20 +6,22 @@ from tempfile import TemporaryFile
 from typing import Any
 
 import click
-from pydantic import ValidationError
 
 import decoct
 from decoct.data.limits import Limits
 from decoct.errors import InputError
-from decoct.options import Options, explain, parse_options
+from decoct.options import LAYOUT_OPTIONS, Options, ReadOptions, parse_options, validated
 from decoct_app.cli.display import print_json, print_summary, progress_bar
 from decoct_app.cli.flags import connect, given_values, json_flag, key_flag, model_flags, server_flag
 
-LIMIT_PREFIX = "max_"
+LIMIT_PREFIX, TEST_PREFIX = "max_", "test_"
+TEST_FLAGS = [
+    each for each in model_flags(ReadOptions, TEST_PREFIX) if str(each.name).removeprefix(TEST_PREFIX) in LAYOUT_OPTIONS
+]
 DATA = click.Path(exists=True, path_type=Path)
 
 
-@click.command(params=[*model_flags(Options), *model_flags(Limits, LIMIT_PREFIX)])
+@click.command(params=[*model_flags(Options), *TEST_FLAGS, *model_flags(Limits, LIMIT_PREFIX)])
 @click.argument("file", type=DATA)
 @click.option("--test", type=DATA, help="A second file to measure on, in place of held-out rows.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to save.  [default: a new folder]")
@@ -40,15 +42,16 @@ def run(
     FILE is a table, an array or a zip of images with a folder per class. Ctrl-C cancels the job.
     """
     options = parse_options(given_values(Options, flags)).model_dump(exclude_unset=True)
+    options |= {"test": test, "test_options": given_values(ReadOptions, flags, TEST_PREFIX)}
     limits = _limits(given_values(Limits, flags, LIMIT_PREFIX), server)
     out = out or _unused_folder(f"{file.name.partition('.')[0] or 'data'}-{options['method']}")
     _check_writable(out)
     with progress_bar() as progress:
         if server:
-            job = connect(server, api_key).distill(file, out, test=test, progress=progress, **options)
+            job = connect(server, api_key).distill(file, out, progress=progress, **options)
             job_id, diagnostics = job.id, job.diagnostics or {}
         else:
-            result = decoct.distill(file, test=test, progress=progress, limits=limits, **options)
+            result = decoct.distill(file, progress=progress, limits=limits, **options)
             result.save(out)
             job_id, diagnostics = None, result.diagnostics
     if as_json:
@@ -62,10 +65,7 @@ def run(
 def _limits(given: dict[str, Any], server: str | None) -> Limits:
     if given and server:
         raise InputError("The --max flags apply only in this process. A server's operator sets its limits.")
-    try:
-        return Limits(**given)
-    except ValidationError as error:
-        raise InputError(" ".join(f"The limit {explain(dict(each))}" for each in error.errors())) from None
+    return validated(Limits, given, "The limit ")
 
 
 def _unused_folder(name: str) -> Path:

@@ -12,7 +12,7 @@ from uuid import uuid4
 import httpx
 
 from decoct.errors import Cancelled, InputError
-from decoct.options import ReadOptions, parse_options
+from decoct.options import LAYOUT_OPTIONS, ReadOptions, parse_options
 from decoct.progress import Progress, Tick, silent
 from decoct_app.client.connection import DEFAULT_URL, Connection
 from decoct_app.client.errors import JobFailed, Refused, ServiceError
@@ -62,6 +62,7 @@ class Client:
         out: Location,
         *,
         test: Location | None = None,
+        test_options: dict[str, Any] | None = None,
         progress: Watcher | None = None,
         **options: Any,
     ) -> Job:
@@ -71,14 +72,17 @@ class Client:
         """
         parse_options(options)  # before an upload that may be long
         read_options = {name: options.pop(name) for name in ReadOptions.model_fields if name in options}
+        shared = {name: value for name, value in read_options.items() if name not in LAYOUT_OPTIONS}
         with ExitStack() as unless_submitted:
 
-            def upload(each: Location) -> str:
-                dataset = self.upload(each, progress=progress, **read_options)
+            def upload(each: Location, how: dict[str, Any]) -> str:
+                dataset = self.upload(each, progress=progress, **how)
                 unless_submitted.callback(_quietly, self.delete_dataset, dataset.id)
                 return dataset.id
 
-            job = self.submit(upload(file), test_dataset_id=None if test is None else upload(test), **options)
+            dataset_id = upload(file, read_options)
+            test_id = None if test is None else upload(test, shared | (test_options or {}))
+            job = self.submit(dataset_id, test_dataset_id=test_id, **options)
             unless_submitted.pop_all()
         try:
             job = self.wait(job.id, progress=progress)

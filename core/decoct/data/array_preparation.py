@@ -1,13 +1,14 @@
 """Rows of an array to scaled numbers and back."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from decoct.data.array_source import ArraySource
 from decoct.data.arrays import as_numbers, blocks, require_finite
+from decoct.data.disclosure import carried_range, may_carry, within_type
 from decoct.data.preparation import Domain, Preparation
 from decoct.data.scaling import WIDE, Scaling, nearest_of, scale_rows
 from decoct.data.source import Raw
@@ -61,6 +62,19 @@ class ArrayPreparation(Preparation):
         return cls(shape, dtype, label, ignore, origin, low, high, values, scaling, notes, source.read_options)
 
     def apply(self, raw: Raw) -> np.ndarray:
+        return self.scaling.forward(self._values_of(raw))
+
+    def disclosed(self, real: Raw, shown: Raw) -> Self:
+        real, shown = self._values_of(real), self._values_of(shown)
+        low, high = carried_range(self.low, self.high, real, shown)
+        low, high = (low, high) if self.origin is not None else within_type(low, high, self.dtype)
+        values = {at: each for at, each in self.values.items() if may_carry(each, real[:, at], shown[:, at]).all()}
+        return replace(self, low=low, high=high, values=values)
+
+    def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
+        return cast(labels, self.dtype) if self.label else labels
+
+    def _values_of(self, raw: Raw) -> np.ndarray:
         rows = as_numbers(raw)
         found = math.prod(rows.shape[1:])
         rows = rows.reshape(len(rows), found)
@@ -72,7 +86,7 @@ class ArrayPreparation(Preparation):
                 )
             rows = rows[:, np.searchsorted(self._shown, self._columns) if found == len(self._shown) else self._columns]
         require_finite(rows)
-        return self.scaling.forward(_from_origin(rows, self.origin))
+        return _from_origin(rows, self.origin)
 
     def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> np.ndarray:
         values = self.scaling.inverse(np.clip(numbers, self.domain.low, self.domain.high)).clip(self.low, self.high)

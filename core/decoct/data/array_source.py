@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from decoct.data.arrays import blocks, is_sparse, require_finite
+from decoct.data.arrays import BLOCK_CELLS, blocks, is_sparse, require_finite
+from decoct.data.hashing import hash_rows
 from decoct.data.labels import count_classes, read_labels, whole_if_possible
 from decoct.data.limits import Limits
 from decoct.data.roles import check_columns
@@ -80,7 +81,7 @@ class ArraySource(Source):
     """Gives rows with all of the input's columns. The preparation picks those that are data."""
 
     def __init__(self, matrix: Matrix, options: Options, limits: Limits, path: Path | None = None) -> None:
-        self.matrix, self._path = matrix, path
+        self.matrix, self._path, self.name = matrix, path, path.name if path else None
         self.summary = matrix.summary(limits)
         self.roles = check_columns(self.summary, options)
         self.rows, self.labels, self.notes = self.summary.rows, None, list(matrix.notes)
@@ -110,6 +111,24 @@ class ArraySource(Source):
             for block in blocks(len(part), math.prod(part.shape[1:])):
                 digest.update(np.ascontiguousarray(part[block]).data)
         return digest.hexdigest()
+
+    def row_hashes(self) -> np.ndarray:
+        x, others = self.matrix.x, [*self.roles.label, *self.roles.ignore]
+        if others:
+            columns = np.delete(np.arange(x.shape[1]), others)
+            hashes = np.concatenate([hash_rows(x[block][:, columns]) for block in blocks(*x.shape)])
+        else:
+            hashes = hash_rows(x)
+        return hashes if self.kept is None else hashes[self.kept]
+
+    def column_hashes(self, position: int) -> np.ndarray:
+        parts = [self.take(block)[:, position] for block in blocks(self.rows, self.summary.width)]
+        return hash_rows(np.c_[np.concatenate(parts), np.ones(self.rows, self.matrix.x.dtype)])  # 0 is no empty cell
+
+    def repeats_by_chance(self) -> bool:
+        some = self.take(np.arange(0, self.rows, max(1, self.rows * self.summary.width // BLOCK_CELLS)))
+        some = np.sort(np.delete(some.reshape(len(some), -1), [*self.roles.label, *self.roles.ignore], axis=1), axis=0)
+        return bool(np.log1p((some[1:] != some[:-1]).sum(0)).sum() < math.log(self.rows))
 
     def _buffers(self) -> list[np.ndarray]:
         x = self.matrix.x

@@ -15,26 +15,37 @@ LONGEST_FOLDER_NAME = 60  # characters, which stay under the usual 255 bytes in 
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def write_decoded(decoded: Raw, labels: np.ndarray | None, preparation: Preparation, folder: Path) -> None:
-    """Writes decoded.npy, and images.zip for images; or decoded.csv and decoded.parquet for a table.
+def npy_bytes(array: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()
+
+
+def exact_files(decoded: Raw) -> dict[str, bytes]:
+    """decoded.npy, or for a table decoded.parquet."""
+    if isinstance(decoded, np.ndarray):
+        return {"decoded.npy": npy_bytes(decoded)}
+    from decoct.data.tables.writing import parquet_bytes
+
+    return {"decoded.parquet": parquet_bytes(decoded)}
+
+
+def write_views(decoded: Raw, labels: np.ndarray | None, preparation: Preparation, folder: Path) -> None:
+    """Writes decoded.csv for a table, and images.zip for images.
 
     `labels` name the images' folders, unless they are fractional numbers or several targets.
     """
-    for extension in ("npy", "csv", "parquet"):  # an earlier result in this folder may have been of another kind
-        (folder / f"decoded.{extension}").unlink(missing_ok=True)
     if not isinstance(decoded, np.ndarray):
-        from decoct.data.tables.writing import write_table
+        from decoct.data.tables.writing import csv_bytes
 
-        write_table(decoded, folder)
-        return
-    np.save(folder / "decoded.npy", decoded, allow_pickle=False)
-    if preparation.image_shape is not None:
+        (folder / "decoded.csv").write_bytes(csv_bytes(decoded))
+    elif preparation.image_shape is not None:
         pixels = np.rint(255 * preparation.apply(decoded).clip(0, 1)).astype(np.uint8)
         _write_images(pixels.reshape(len(pixels), *preparation.image_shape), labels, folder / "images.zip")
 
 
 def read_decoded(folder: Path) -> Raw:
-    """What `write_decoded` wrote, exactly."""
+    """From a folder that holds its `exact_files`."""
     if (folder / "decoded.npy").exists():
         return np.load(folder / "decoded.npy", allow_pickle=False)
 

@@ -13,22 +13,29 @@ from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.source import Raw, Source
 from decoct.errors import InputError
-from decoct.options import Options, ReadOptions
+from decoct.options import LAYOUT_OPTIONS, Options, ReadOptions
 
 if TYPE_CHECKING:
     from decoct.data.tables.table import Table
 
 
 def open_source(
-    x: Any, y: Any, options: Options, limits: Limits | None = None, like: Preparation | None = None
+    x: Any,
+    y: Any,
+    options: Options,
+    limits: Limits | None = None,
+    like: Preparation | None = None,
+    *,
+    own_layout: bool = False,
 ) -> Source:
     """Opens an array, tensor, nested list, path, DataFrame or list of texts.
 
-    A test set, or data for an earlier encoder, is opened `like` the preparation that will be applied to it.
+    A test set, or data for an earlier encoder, is opened `like` the preparation that will be applied to it. Where
+    `options` are silent, it is then read as the training data was, but for its layout if that is its own.
     """
     limits, path = limits or Limits(), Path(x) if isinstance(x, str | os.PathLike) else None
     if like is not None:
-        settled = like.read_options.model_dump(exclude_none=True)
+        settled = like.read_options.model_dump(exclude_none=True, exclude=set(LAYOUT_OPTIONS) if own_layout else None)
         options = options.model_copy(update=settled | options.for_reading().model_dump(exclude_none=True))
         options = options.model_copy(update={} if y is None else {"label": None})
     contents = _in_memory(x, options, limits, like) if path is None else formats.read(path, options, limits, like)

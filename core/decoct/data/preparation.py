@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +47,18 @@ class Preparation(ABC):
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
         """All that `decoct.data.load_preparation` needs."""
+
+    def disclosed(self, real: Raw, shown: Raw) -> Self:
+        """Without the values that a result may not carry, given some `real` rows and the rows that it shows."""
+        return self
+
+    def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
+        """The `labels` as they stand in `decoded`, where they are rounded like the data's own."""
+        return labels
+
+    def data_keys(self) -> list[Any]:
+        """A table's columns that are data or labels, as a DataFrame names them."""
+        raise NotImplementedError
 
     def texts(self, raw: Raw) -> list[str]:
         """The text column of `raw`. It is no part of `apply`'s numbers: the pipeline embeds it."""

@@ -1,5 +1,6 @@
-"""Which columns the options `label`, `ignore` and `text` name, worked out from a summary alone."""
+"""Which columns the options `label`, `ignore`, `text` and `group` name, worked out from a summary alone."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -22,6 +23,7 @@ class ColumnRoles:
     label: tuple[int, ...] = ()
     ignore: tuple[int, ...] = ()
     text: int | None = None
+    group: int | None = None  # also among `ignore`
 
     @property
     def has_text(self) -> bool:
@@ -32,18 +34,22 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
     """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
     label = _label_positions(summary, options)
     ignore, text = _positions(summary, "ignore", options.ignore), _positions(summary, "text", options.text)
+    group = _positions(summary, "group", options.group)
+    ignore, apart = tuple(dict.fromkeys([*ignore, *group])), group[0] if group else None
     named = [*label, *ignore, *text]
     for position in named:
         if named.count(position) > 1:
             name = repr(summary.columns[position].name) if summary.columns else position
-            raise InputError(f"Column {name} is named by more than one of label, ignore and text. Give it one role.")
+            raise InputError(
+                f"Column {name} is named by more than one of label, ignore, text and group. Give it one role."
+            )
     if named and len(label) + len(ignore) == summary.shape[1]:
         raise InputError("label and ignore leave no column to distil. Name fewer columns.")
     labelled = summary.labelled or bool(label)
     if summary.kind != "table":
         if text:
             raise InputError(f"text={options.text!r} needs a table, and this data holds only numbers. Leave text out.")
-        return ColumnRoles(labelled, summary.classes, summary.width - len(named), label, ignore)
+        return ColumnRoles(labelled, summary.classes, summary.width - len(named), label, ignore, group=apart)
 
     others = [position for position in range(len(summary.columns)) if position not in named]
     others = [position for position in others if summary.columns[position].kind not in IDLE_KINDS]
@@ -60,17 +66,20 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
         kinds = ", ".join(f"{each.name!r:.60} ({each.kind})" for each in summary.columns[:12])
         raise InputError(f"No column is left to distil among {kinds}. To embed one as text, give the text option.")
     width = sum(summary.columns[position].width for position in others)
-    return ColumnRoles(labelled, classes, width, label, ignore, text[0] if text else None)
+    return ColumnRoles(labelled, classes, width, label, ignore, text[0] if text else None, apart)
 
 
 def columns_for_reuse(summary: Summary, options: Options) -> ColumnRoles:
     """For data that an existing preparation will read. That finds the other columns, and reports their faults."""
     ignore: list[int] = []
-    for column in options.ignore if isinstance(options.ignore, list) else [options.ignore]:
+    for column in [*(options.ignore if isinstance(options.ignore, list) else [options.ignore]), options.group]:
         with suppress(InputError):  # a test set need not have it
             ignore += _positions(summary, "ignore", column)
     label = _label_positions(summary, options)
-    return ColumnRoles(summary.labelled or bool(label), None, summary.width, label, tuple(ignore))
+    group = None
+    with suppress(InputError, IndexError):
+        group = _positions(summary, "group", options.group)[0]
+    return ColumnRoles(summary.labelled or bool(label), None, summary.width, label, tuple(ignore), group=group)
 
 
 def _label_positions(summary: Summary, options: Options) -> tuple[int, ...]:
@@ -111,7 +120,7 @@ def suggest(name: str, names: list[str]) -> str:
     return f"The choices are {listed(names)}."
 
 
-def listed(names: list[str], most: int = 12) -> str:
+def listed(names: Sequence[object], most: int = 12) -> str:
     """The first few of `names`, quoted, for a message."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(f"{name!r:.60}" for name in names[:most]) + more

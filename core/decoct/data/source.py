@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from decoct.data.labels import is_one_hot
+from decoct.data.roles import ColumnRoles
 from decoct.data.summary import Summary
 from decoct.errors import InputError
 from decoct.options import ReadOptions
@@ -20,7 +21,9 @@ class Source(ABC):
     """An opened data set. Rows without a label are already left out: `rows` counts the rest, `summary.rows` all."""
 
     rows: int
+    name: str | None  # of its file
     summary: Summary
+    roles: ColumnRoles
     labels: np.ndarray | None  # in the user's own values: (rows,), or (rows, targets) for several
     labels_from_column: bool  # rather than from an array of their own, or from folder names
     size_bytes: int
@@ -35,6 +38,18 @@ class Source(ABC):
     @abstractmethod
     def sha256(self) -> str:
         """The hash of the input."""
+
+    @abstractmethod
+    def row_hashes(self) -> np.ndarray:
+        """(rows,) of the columns that are data: no label, identifier or ignored one."""
+
+    @abstractmethod
+    def column_hashes(self, position: int) -> np.ndarray:
+        """(rows,), and 0 for an empty cell."""
+
+    @abstractmethod
+    def repeats_by_chance(self) -> bool:
+        """Whether there are more rows than combinations of the columns' values, so that equal rows are no copies."""
 
     def positions(self, index: np.ndarray) -> np.ndarray:
         """Where the rows at `index` stand in the input, counted from 0."""

@@ -18,7 +18,7 @@ from decoct.options import Options
 from decoct.progress import part
 
 WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # p="auto" keeps every column up to the last, and above that tries each
-JUDGING_ROWS = 2_048
+JUDGING_ROWS, JUDGING_SHARE = 2_048, 0.2  # the most of the training rows that judge a choice
 JUDGED_RMMD_ROWS = 768  # a row and its reconstruction share their noise, so few are enough
 NEAR_BEST_RMMD = 0.2  # times the MMD of m random rows
 NEAR_BEST_SCORE = 0.003
@@ -92,7 +92,7 @@ class Judge:
     """Keeps some training rows back from the candidates. The job's held-out rows never take part in a choice."""
 
     def __init__(self, training: Training, m: int) -> None:
-        cut = len(training.rows) - min(JUDGING_ROWS, len(training.rows) // 5)
+        cut = len(training.rows) - training.judging
         self.training = replace(training, rows=training.rows[:cut], targets=training.targets[:cut])
         kept = slice(cut if cut < len(training.rows) else 0, None)
         self._rows, self._targets = training.rows[kept], training.targets[kept]

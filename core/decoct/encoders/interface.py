@@ -33,6 +33,7 @@ class Training:
     effort: Effort
     generator: Generator  # on the rows' device; the source of all randomness
     tick: Tick
+    judging: int = 0  # how many of the last rows have no equal among the others, and can judge a choice
 
 
 @dataclass(frozen=True)

@@ -1,68 +1,98 @@
-"""Scores on unseen rows, of learners trained on the distilled set, on as many random rows, and on many rows."""
+"""Scores on unseen rows, of learners trained on the distilled set, on as many random rows, and on all the rows."""
 
-import warnings
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from decoct.encoders.interface import EncodedRows
-from decoct.learners import ESTIMATORS
-from decoct.learners.network import wide_network
-from decoct.learners.stand_in import MOST_CLASSES
-from decoct.methods.contract import Distilled, Problem
-from decoct.progress import Tick, part
-from decoct.tasks.task import Task
+from decoct.evaluation.scorer import Examples, Outcome, Scorer
+from decoct.learners import LEARNERS
+from decoct.options import WITHOUT_CHANCES, Options
+from decoct.progress import Tick
 
-FULL_ROWS = {"low": 2_000, "normal": 4_000, "high": 12_000}  # an SVM's time grows with the square of this
-TEST_ROWS = {"low": 1_000, "normal": 3_000, "high": 10_000}
+DRAWS = 4  # of random rows
+CONFIDENCE = 1.645  # standard errors in "the noise": chance exceeds it one time in twenty
+DECODED_LEARNER = "forest"  # cheap at any width, and like a convolutional network misled by pixels that never occur
+
+
+def learners_for(options: Options, metric: str, on_decoded: bool) -> list[str]:
+    """Boosting splits on columns, so it scores latent points only if it is asked for."""
+    names = [name for name in LEARNERS if name != "boosting" or on_decoded or options.learner == name]
+    return [name for name in names if metric != "log_loss" or name not in WITHOUT_CHANCES]
+
+
+def random_draws(strata: np.ndarray, counts: list[int], by_stratum: bool, seed: int) -> list[np.ndarray]:
+    """Row numbers, drawn as a user would: from all rows alike, or where points are counted per class, per class."""
+    rng, pools = np.random.default_rng(seed), [np.arange(len(strata))]
+    if by_stratum:
+        pools = np.split(np.argsort(strata, kind="stable"), np.bincount(strata).cumsum()[:-1])
+    wanted = counts if by_stratum else [sum(counts)]
+    draws = ([rng.choice(pool, k, replace=False) for pool, k in zip(pools, wanted, strict=True)] for _ in range(DRAWS))
+    return [np.concatenate(each) for each in draws]
+
+
+def constant_score(scorer: Scorer, full: Examples) -> float:
+    """Of always giving the best single answer: the classes' shares, the mean, or for the absolute error the median."""
+    values = scorer.task.values(torch.from_numpy(full.targets[:20_000])).numpy()
+    answer = np.median(values, 0) if scorer.metric == "mae" else values.mean(0, dtype=np.float64)
+    return float(
+        scorer.score(
+            np.broadcast_to(answer, (len(scorer.test.x), len(answer))), slice(None), scorer.task, scorer.test.targets
+        )[0]
+    )
+
+
+def in_verdict(outcomes: dict[str, list[Outcome]], learner: str, outputs: int) -> list[str]:
+    """The user's own learner, or else those that were scored on the whole task."""
+    return [learner] if learner in outcomes else [name for name, each in outcomes.items() if each[0].outputs == outputs]
 
 
 def measure_scores(
-    problem: Problem, distilled: Distilled, test: EncodedRows, predict: Callable[[Tensor], Tensor], tick: Tick
+    scorer: Scorer,
+    names: list[str],
+    learner: str,
+    distilled: Examples,
+    full: Examples,
+    draws: list[np.ndarray],
+    tick: Tick,
 ) -> dict[str, Any]:
-    """The diagnostics' scores. Every learner works in the latent space."""
-    task, effort, test = problem.task, problem.options.effort, test[: TEST_ROWS[problem.options.effort]]
-    random = torch.cat([members[-count:] for members, count in zip(problem.members, problem.counts, strict=True)])
-    full = problem[: max(FULL_ROWS[effort], 2 * problem.m)]
-    sets = {"distilled": distilled.points, "random": problem[random], "full": full}
-    # The scores should take no longer than the job, also where it is small or has very many classes.
-    roomy = len(problem.rows) > FULL_ROWS[effort] and len(problem.counts) <= MOST_CLASSES
-    (width, steps), network = (1024, 200) if roomy else (256, 100), {}
-    for number, (name, rows) in enumerate(sets.items()):
-        taught = distilled.soft_labels if name == "distilled" else None
-        values, step = task.values(rows.targets) if taught is None else taught, part(tick, number / 6, (number + 1) / 6)
-        scores = wide_network(rows.latents, values, test.latents, width=width, steps=steps, tick=step)
-        network[name] = task.score(task.decide(scores), test.targets)
+    """Each learner's scores, and the noise in the lead of their mean over random rows."""
+    outcomes = scorer.outcomes(names, [distilled, *(full[each] for each in draws), full], len(distilled.x), tick)
+    outcomes = {name: each for name, each in outcomes.items() if all(np.isfinite(one.scores[0]) for one in each)}
+    counted, learners = in_verdict(outcomes, learner, scorer.task.outputs), {}
+    for name, each in outcomes.items():
+        learners[name] = _compared(np.array([one.scores for one in each[:-1]]))
+        learners[name] |= {"full": float(each[-1].scores[0]), "full_rows": each[-1].rows}
+        for extra in each[0].extras:
+            ours, *random, whole = (one.extras[extra] for one in each)
+            learners[name][extra] = {"distilled": ours, "random": float(np.mean(random)), "full": whole}
+        if each[0].outputs < scorer.task.outputs:
+            learners[name]["outputs"] = each[0].outputs
+        if name not in counted:
+            learners[name]["aside"] = True
+    if not counted:
+        return {}
+    mean = np.mean([[one.scores for one in outcomes[name][:-1]] for name in counted], axis=0)
+    return {"learners": learners, "noise": _compared(mean)["noise"], "constant": constant_score(scorer, full)}
+
+
+def measure_decoded(
+    scorer: Scorer, distilled: Examples, full: Examples, draws: list[np.ndarray], tick: Tick
+) -> dict[str, Any]:
+    """One cheap learner's scores on the decoded points, for sets whose other scores are on the points themselves."""
+    (each,) = scorer.outcomes(
+        [DECODED_LEARNER], [distilled, *(full[rows] for rows in draws)], len(distilled.x), tick
+    ).values()
+    scores = np.array([one.scores for one in each])
+    return {"decoded": {"learner": DECODED_LEARNER, **_compared(scores)}} if np.isfinite(scores).all() else {}
+
+
+def _compared(scores: np.ndarray) -> dict[str, Any]:
+    """From (the distilled set and then each draw, the test rows and then each resample). Both add to the noise."""
+    ours, random = scores[0], scores[1:]
+    variance = (ours - random.mean(0))[1:].var() + random[:, 0].var(ddof=1) / len(random)
     return {
-        "metric": task.metric,
-        "test_rows": len(test.rows),
-        "full_rows": len(full.rows),
-        "predict": task.score(predict(test.latents), test.targets),
-        "learners": {"network": network, **_stock_scores(task, sets, test, problem.options.seed, part(tick, 0.5, 1))},
+        "distilled": float(ours[0]),
+        "random": float(random[:, 0].mean()),
+        "noise": CONFIDENCE * float(variance**0.5),
     }
-
-
-def _stock_scores(task: Task, sets: dict[str, EncodedRows], test: EncodedRows, seed: int, tick: Tick) -> dict[str, Any]:
-    def score(learner: str, rows: EncodedRows) -> float:
-        x, y = rows.latents.cpu().numpy(), rows.targets.cpu().numpy()
-        if not np.ptp(y):  # a classifier refuses a single class
-            return task.score(rows.targets[:1].expand_as(test.targets), test.targets)
-        answers = ESTIMATORS[learner](task, len(x), seed).fit(x, y).predict(test.latents.cpu().numpy())
-        return task.score(test.targets.new_tensor(answers).view_as(test.targets), test.targets)
-
-    def scores_of(learner: str) -> dict[str, float]:
-        return {name: score(learner, rows) for name, rows in sets.items()}
-
-    *quick, slowest = (name for name, estimator in ESTIMATORS.items() if estimator(task, 1, seed) is not None)
-    # A default that has not converged is still the default, so its warnings are dropped.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as beside:
-        # The SVM takes as long as the others together, on one core and without the GIL.
-        last, scores = beside.submit(scores_of, slowest), {}
-        for number, learner in enumerate(quick):
-            tick(number / len(quick))
-            scores[learner] = scores_of(learner)
-        return scores | {slowest: last.result()}

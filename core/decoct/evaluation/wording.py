@@ -1,6 +1,17 @@
 """Figures as people read them."""
 
+from typing import Any
+
 MISSING = "n/a"
+METRIC_NAMES = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "log_loss": "log loss",
+    "r2": "R²",
+    "mae": "absolute error",
+}
+LOWER_IS_BETTER = ("log_loss", "mae")
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -11,10 +22,21 @@ def figure(value: float | None, digits: int = 3) -> str:
 
 
 def score(value: float | None, metric: str) -> str:
-    """An accuracy as a percentage, or an R² as it is."""
-    if value is None:
-        return MISSING
-    return f"{value:.1%}" if metric == "accuracy" else f"{value:.3f}"
+    """An accuracy as a percentage, an error in its units, and any other score to three places."""
+    if value is None or metric == "mae":
+        return figure(value)
+    return f"{value:.1%}" if metric.endswith("accuracy") else f"{value:.3f}"
+
+
+def distance(figures: dict[str, Any], name: str) -> str:
+    """An MMD, or its bound where it is too small to be told from its noise."""
+    value, noise = figures[name], figures["uncertainty"].get(name) or 0
+    return f"under {figure(value + 2 * noise, 2)}" if value < 2 * noise else figure(value)
+
+
+def file_size(count: float) -> str:
+    power = min((len(str(int(count))) - 1) // 3, 4)
+    return f"{figure(count / 1000**power)} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,10 +1,10 @@
 """Refusals that need only a data set's summary, so that a server can make them at submission. No torch."""
 
 from decoct.data.limits import Limits
-from decoct.data.roles import check_columns
+from decoct.data.roles import check_columns, listed
 from decoct.data.summary import Summary
 from decoct.errors import InputError, LimitError
-from decoct.options import Options
+from decoct.options import TASK_METRICS, Options, TaskName
 
 
 def check_job(options: Options, summary: Summary, limits: Limits) -> None:
@@ -19,6 +19,9 @@ def check_job(options: Options, summary: Summary, limits: Limits) -> None:
         needs = {
             f"method={options.method!r}": not options.traits.keeps_distribution,
             f"ipc={options.ipc}": options.ipc is not None,
+            f"keep={options.keep}": options.keep is not None,
+            f"learner={options.learner!r}": options.learner != "any",
+            f"metric={options.metric!r}": options.metric != "auto",
             f"task={options.task!r}": options.task != "auto",
             "encoder='supervised'": options.encoder == "supervised",
         }
@@ -29,6 +32,8 @@ def check_job(options: Options, summary: Summary, limits: Limits) -> None:
             raise InputError(
                 f"task='regression' needs numbers, and column {column.name!r} holds words. Leave task out."
             )
+    if options.task != "auto":
+        check_metric(options, options.task, columns.classes)
     pretrained = options.encoder == "pretrained" or options.model is not None
     if pretrained and summary.kind != "images" and not columns.has_text:
         raise InputError("A pretrained encoder needs images or text. Name a text column with text, or use another.")
@@ -46,6 +51,15 @@ def check_size(m: int, rows: int, classes: int | None, limits: Limits) -> None:
             f"m={m:,} leaves some of the {classes:,} classes without a point. "
             f"Ask for at least {classes:,}, or give task='regression' if the labels are quantities."
         )
+
+
+def check_metric(options: Options, task: TaskName, classes: int | None) -> None:
+    if options.metric not in ("auto", *TASK_METRICS[task]):
+        raise InputError(
+            f"metric={options.metric!r} does not apply to {task}. Give one of {listed(TASK_METRICS[task])}."
+        )
+    if options.metric == "auc" and classes not in (None, 2):
+        raise InputError(f"metric='auc' needs two classes, and there are {classes:,}. Give 'balanced_accuracy'.")
 
 
 def check_width(options: Options, width: int) -> None:

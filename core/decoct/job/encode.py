@@ -21,7 +21,9 @@ def encode(job: Job, tick: Tick) -> None:
         check_width(options, rows.shape[1])
         if embedded and options.encoder == "auto":  # embeddings are plain vectors, and get a linear map
             options = options.model_copy(update={"encoder": "pretrained"})
-        training = Training(rows, targets, job.task, shape, options.effort, job.generator, part(tick, 0, 0.9))
+        training = Training(
+            rows, targets, job.task, shape, options.effort, job.generator, part(tick, 0, 0.9), job.judging
+        )
         codec = choose_codec(training, options, int(job.counts.sum()), has_columns)
     else:
         old = deepcopy(job.earlier.codec)

@@ -1,14 +1,109 @@
-"""Evaluate: train learners on the set, and score them on rows that neither the encoder nor the points saw."""
+"""Evaluate: judge the download as its user will, on rows that neither the encoder nor the points saw."""
 
-from decoct.evaluation.scores import measure_scores
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from decoct.data.hashing import hash_rows
+from decoct.evaluation.scorer import Scorer
+from decoct.evaluation.scores import learners_for, measure_decoded, measure_scores, random_draws
+from decoct.job.examples import downloaded, examples
 from decoct.job.record import Job
-from decoct.progress import Tick
+from decoct.progress import Tick, part
 
 FEWEST_ROWS = 10
+MANY_CROSSING = 0.1  # of the test rows: a leak of fewer moves no score by much
 
 
 def evaluate(job: Job, tick: Tick) -> None:
-    if len(job.unseen.rows) < FEWEST_ROWS:
-        job.notes.append("Too few rows were held out to score learners on. Raise holdout, or give a test set.")
-        return
-    job.result.diagnostics["scores"] = measure_scores(job.problem, job.distilled, job.unseen, job.result.answers, tick)
+    if job.vectoriser.preparation.is_table and job.problem.has_columns:
+        job.result.diagnostics["realism"] = _realism(job, part(tick, 0, 0.2))
+    if job.task.outputs and len(job.unseen.rows) >= FEWEST_ROWS and (scores := _scores(job, part(tick, 0.2, 1))):
+        job.result.diagnostics["scores"] = scores
+
+
+def _realism(job: Job, tick: Tick) -> dict[str, Any]:
+    from decoct.evaluation.realism import REAL_ROWS, measure_realism, median_gap  # scikit-learn is slow to load
+
+    decoded, training, unseen = job.download.decoded, job.problem.rows, job.unseen.rows
+    real = job.source.whole_rows(job.working[:REAL_ROWS])
+    compared = job.vectoriser.preparation.data_keys()
+    figures = measure_realism(real[compared], decoded[compared], job.options.seed, tick)
+    gaps = {"distilled": job.download.points.rows, **({"held_out": unseen} if len(unseen) else {})}
+    return figures | {"nearest": {name: median_gap(rows, training) for name, rows in gaps.items()}}
+
+
+def _scores(job: Job, tick: Tick) -> dict[str, Any]:
+    options, task, on_decoded, groups = job.options, job.task, job.uses_decoded, _test_groups(job)
+    strata, counts = job.strata[job.working], job.problem.counts if options.ipc else [len(job.result.points)]
+    draws = random_draws(strata, counts, options.ipc is not None, options.seed)
+    scorer = Scorer(task, job.metric, examples(job.unseen, on_decoded), groups, options, job.device)
+    if task.classes is not None:
+        tested = np.unique(scorer.test.targets).astype(int)
+        scorer.rarest = int(tested[np.bincount(job.strata)[tested].argmin()])
+    ours, full = downloaded(job.download, on_decoded), examples(job.problem, on_decoded)
+    names = learners_for(options, job.metric, on_decoded)
+    if not (scores := measure_scores(scorer, names, options.learner, ours, full, draws, part(tick, 0, 0.9))):
+        return {}
+    if not on_decoded:
+        other = Scorer(task, job.metric, examples(job.unseen, True), groups, options, job.device)
+        scores |= measure_decoded(
+            other, downloaded(job.download, True), examples(job.problem, True), draws, part(tick, 0.9, 1)
+        )
+    if task.classes is not None:
+        scores["rarest_class"] = str(task.classes[scorer.rarest])
+    return {
+        "metric": job.metric,
+        "test_rows": len(groups),
+        "independent_rows": len(np.unique(groups)),
+        "full_rows": len(full.x),
+        "predict": _own_score(job, scorer),
+        **scores,
+        "seen_share": _seen_share(job),
+        "crossing": _crossing_identifiers(job),
+    }
+
+
+def _own_score(job: Job, scorer: Scorer) -> float | None:
+    """That of `predict`."""
+    means = job.result.posterior(job.unseen.latents).cpu().numpy()
+    if job.metric == "log_loss":
+        if job.result.soft_label_form != "logits":
+            return None
+        means = softmax(means, 1)
+    return float(scorer.score(means, slice(None), job.task, scorer.test.targets)[0])
+
+
+def _test_groups(job: Job) -> np.ndarray:
+    index, test = job.unseen_index, job.test_source
+    if test is None:
+        return index if job.groups is None else job.groups[index]
+    keys = np.zeros(len(index)) if test.roles.group is None else test.column_hashes(test.roles.group)[index]
+    return np.where(keys == 0, -1 - index, np.unique(keys, return_inverse=True)[1])
+
+
+def _seen_share(job: Job) -> float:
+    """Of a test set's distinct rows, the share that the training data has too."""
+    if job.test_source is None or job.source.repeats_by_chance():
+        return 0.0
+    test, training = (np.unique(hash_rows(each.rows.cpu().numpy())) for each in (job.unseen, job.problem))
+    share = min(1.0, float(np.isin(test, training).mean()) * len(job.split.training) / len(job.working))
+    if share >= MANY_CROSSING:
+        job.notes.append(f"{share:.0%} of the test set's rows are in the training data too, which flatters the scores.")
+    return share
+
+
+def _crossing_identifiers(job: Job) -> list[str]:
+    """The identifier columns in which many test rows share their value with a training row."""
+    source, test, names = job.source, job.test_source or job.source, []
+    theirs = {column.name: position for position, column in enumerate(test.summary.columns)}
+    for position, column in enumerate(source.summary.columns):
+        if column.kind != "identifier" or position in source.roles.label or column.name not in theirs:
+            continue
+        training = source.column_hashes(position)[job.split.training]
+        unseen = test.column_hashes(theirs[column.name])[job.unseen_index]
+        repeats = len(np.unique(training)) < len(training) or test is source  # two files may each count from 1
+        if repeats and (np.isin(unseen, training) & (unseen != 0)).mean() >= MANY_CROSSING:
+            names.append(column.name)
+    return names

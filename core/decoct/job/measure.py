@@ -1,6 +1,7 @@
 """Measure: compare the set with the data that it came from, and put the result together."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import nn
 
 from decoct.encoders.interface import EncodedRows
 from decoct.encoders.layers import Rescale, run
+from decoct.encoders.vectoriser import Vectoriser
 from decoct.evaluation.census import Census
 from decoct.evaluation.estimate import Sample
 from decoct.evaluation.mmds import MEASURED_ROWS, REBUILT_ROWS, measure_chosen_kernel, measure_mmds
@@ -16,39 +18,48 @@ from decoct.job.record import Job
 from decoct.progress import Tick, part, silent
 from decoct.result.report.exhibits import Exhibits
 from decoct.result.result import Result
+from decoct.result.storage import compact_bytes
+from decoct.tasks.task import Task
 
 EXHIBITED_ROWS = 2_000
+COUNTED_ROWS, COUNTED_BLOCKS = 50_000, 8  # in which a value must be common to be carried
 
 
 def measure(job: Job, tick: Tick) -> None:
-    distilled, codec, options = job.distilled, job.distilled.codec, _settled_options(job)
+    distilled, codec, options = job.download.distilled, job.download.distilled.codec, _settled_options(job)
     census = _take_census(job, part(tick, 0, 0.5))
-    nearest = census.nearest.cpu().numpy() if job.real is None else job.real
+    nearest = census.nearest.cpu().numpy() if job.download.real is None else job.download.real
     diagnostics = {
         **{name: options[name] for name in ("method", "task", "encoder", "m", "p")},
+        "data": job.source.name,
+        "test": job.test_source and (job.test_source.name or "a test set"),
+        "use": "decoded" if job.uses_decoded else "points",
         "rows": job.source.summary.rows,
-        "rows_held_out": len(job.split.held_out) or len(job.unseen.rows),
+        "shape": job.source.summary.shape[1:],
+        "rows_held_out": len(job.split.held_out) + len(job.validation),
         "width": job.problem.rows.shape[1],
         **_distances(job, census, options["kernel"], part(tick, 0.5, 1)),
         "copies": _count_copies(job, nearest),
         **distilled.diagnostics,
         **({"p_curve": codec.p_curve} if codec.p_curve else {}),
+        **({"m_curve": job.m_curve} if job.m_curve else {}),
         "losses": codec.losses | distilled.losses,
         "notes": job.notes,
     }
+    vectoriser, task = _disclosed(job)
     job.result = Result(
-        points=job.points.latents.cpu().numpy().copy(),
-        labels=job.labels,
+        points=job.download.points.latents.cpu().numpy().copy(),
+        labels=job.download.labels,
         soft_labels=None if distilled.soft_labels is None else job.task.to_units(distilled.soft_labels.cpu().numpy()),
         soft_label_form=distilled.soft_label_form,
         weights=census.weights.cpu().numpy(),
         indices=job.source.positions(nearest),
-        decoded=job.decoded,
+        decoded=job.download.decoded,
         diagnostics=diagnostics,
         options=options,
-        vectoriser=job.vectoriser,
+        vectoriser=vectoriser,
         codec=codec,
-        task=job.task,
+        task=task,
         predictor=distilled.predictor,
         origin=job.origin,
         page=_real_exhibits(job),
@@ -58,21 +69,33 @@ def measure(job: Job, tick: Tick) -> None:
 
 def _settled_options(job: Job) -> dict[str, Any]:
     """The options, with each `auto` and default replaced by what was done."""
-    embedder, (m, p) = job.vectoriser.embedder, job.points.latents.shape
+    embedder, (m, p) = job.vectoriser.embedder, job.download.points.latents.shape
     return job.options.model_dump(mode="json") | {
         "m": m,
         "p": p,
         "task": job.task.name,
-        "encoder": "pretrained" if embedder else job.distilled.codec.name,
+        "holdout": job.origin.holdout,
+        "metric": job.metric if job.task.outputs else None,
+        "encoder": "pretrained" if embedder else job.download.distilled.codec.name,
         "model": embedder and embedder.model.name,
         "kernel": job.kernel.name if job.kernel else job.options.kernel,
         "device": str(job.device),
     }
 
 
+def _disclosed(job: Job) -> tuple[Vectoriser, Task]:
+    """The vectoriser and the task, without real values that neither the set shows nor many rows share."""
+    source, preparation, labels = job.source, job.vectoriser.preparation, job.download.labels
+    if preparation.image_shape is None:  # which keep only the range of all pixels
+        real = source.whole_rows(np.sort(job.working[: min(COUNTED_ROWS, COUNTED_BLOCKS * job.vectoriser.block_rows)]))
+        preparation = preparation.disclosed(real, job.download.decoded)
+    task = job.task if source.labels is None or labels is None else job.task.disclosed(source.labels, labels)
+    return replace(job.vectoriser, preparation=preparation), task
+
+
 def _take_census(job: Job, tick: Tick) -> Census:
     """Rows that the job already holds are not read again."""
-    census, unread = Census(job.points.latents, job.problem.latents), np.ones(job.source.rows, bool)
+    census, unread = Census(job.download.points.latents, job.problem.latents), np.ones(job.source.rows, bool)
     held_out = job.split.held_out[: len(job.unseen.rows)]  # none where there is a test set
     for index, latents in ((job.working, job.problem.latents), (held_out, job.unseen.latents)):
         if len(index):
@@ -86,7 +109,7 @@ def _take_census(job: Job, tick: Tick) -> Census:
 
 def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[str, Any]:
     """The MMDs from the whole data set, estimated on its held-out rows; or from the test set's distribution."""
-    codec, domain = job.distilled.codec, job.problem.domain
+    codec, domain = job.download.distilled.codec, job.problem.domain
     if job.test is None:
         # A few hundred held-out rows would say nothing, so training rows make up the number.
         held = job.unseen[:MEASURED_ROWS]
@@ -99,24 +122,26 @@ def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[s
     rebuilt = run(codec.decoder, data.latents[:REBUILT_ROWS])
     if domain is not None and not isinstance(codec.encoder, Rescale):
         rebuilt = rebuilt.clamp(rebuilt.new_tensor(domain.low), rebuilt.new_tensor(domain.high))
-    figures = measure_mmds(data, rebuilt, job.points, sample, job.task.label_kernel(data.targets), part(tick, 0, 0.9))
-    if kernel := job.distilled.kernel:
-        chosen = measure_chosen_kernel(kernel, data.latents, job.points.latents, sample, part(tick, 0.9, 1))
+    figures = measure_mmds(
+        data, rebuilt, job.download.points, sample, job.task.label_kernel(data.targets), part(tick, 0, 0.9)
+    )
+    if kernel := job.download.distilled.kernel:
+        chosen = measure_chosen_kernel(kernel, data.latents, job.download.points.latents, sample, part(tick, 0.9, 1))
         figures["chosen_kernel"] = {"name": kernel_name, **chosen}
     return figures
 
 
 def _count_copies(job: Job, nearest: np.ndarray) -> int:
     """How many decoded rows equal their nearest real row, in every column that the job used."""
-    if job.real is not None:
+    if job.download.real is not None:
         return len(nearest)
     distinct, places = np.unique(nearest, return_inverse=True)
     real = job.vectoriser.read(job.source, distinct, silent)[torch.from_numpy(places).to(job.device)]
-    return int(torch.isclose(real, job.points.rows, rtol=1e-6, atol=1e-6).all(1).sum())
+    return int(torch.isclose(real, job.download.points.rows, rtol=1e-6, atol=1e-6).all(1).sum())
 
 
 def _count_bytes(result: Result, input_bytes: int) -> dict[str, float]:
-    """The encoder and the decoder count too, since the points are of no use on raw data without them."""
+    """The output is what the user must keep. The others are its largest parts, unpacked."""
 
     def held(network: nn.Module) -> int:
         return sum(each.nbytes for each in network.state_dict().values())
@@ -125,10 +150,11 @@ def _count_bytes(result: Result, input_bytes: int) -> dict[str, float]:
     sizes = {
         "points": result.points.nbytes,
         "labels": sum(each.nbytes for each in (result.labels, result.soft_labels) if each is not None),
-        "encoder": held(result.codec.encoder) + (embedder.size_bytes if embedder else 0),
+        "encoder": held(result.codec.encoder),
         "decoder": held(result.codec.decoder),
+        "model": embedder.size_bytes if embedder else 0,
     }
-    output = sum(sizes.values())
+    output = len(compact_bytes(result))
     return {"input": input_bytes, **sizes, "output": output, "ratio": input_bytes / output}
 
 

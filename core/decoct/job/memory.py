@@ -14,6 +14,7 @@ WORKING_ROWS = {"low": 32_768, "normal": 131_072, "high": 524_288}
 WORKING_NUMBERS = {"low": 2**26, "normal": 2**27, "high": 2**29}  # fewer rows where they are very wide
 HELD_OUT_ROWS = 10_000  # more are kept back, but add nothing to the scores
 EMBEDDING_WIDTH = 1_024  # an allowance, since a pretrained model's width is only known once it is loaded
+MOST_KEPT_POINTS = {"low": 1_024, "normal": 4_096, "high": 16_384}  # the largest set that `keep` tries
 BASE_BYTES = 600 * 2**20  # torch, the learners and the kernel tiles
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -34,13 +35,14 @@ def estimate_bytes(options: Options, summary: Summary) -> int:
     """A job's peak memory, to within a factor of about two."""
     columns = check_columns(summary, options)
     classes = columns.classes or 1
-    m = min(options.m or (options.ipc or 0) * classes or default_points(classes), summary.rows)
+    m = MOST_KEPT_POINTS[options.effort] if options.keep else options.m or (options.ipc or 0) * classes
+    m = min(m or default_points(classes), summary.rows)
     width = columns.width + EMBEDDING_WIDTH * columns.has_text
     p = min(width, 256) if options.p == "auto" else options.p
     training = min(summary.rows, working_rows(options, width, m))
-    held = training + min(int(summary.rows * options.holdout), HELD_OUT_ROWS)
+    held = training + min(summary.rows // 4, HELD_OUT_ROWS)
     rows = 4 * (held * (width + 2 * p) + min(training, 12_288) * width + 6 * (m + p) * width)
-    bookkeeping = 40 * summary.rows
+    bookkeeping = (56 if options.group is None else 120) * summary.rows
     posterior = 5 * 8 * m * m if columns.labelled else 0
     return BASE_BYTES + rows + bookkeeping + posterior
 

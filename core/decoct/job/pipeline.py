@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from decoct.data.limits import Limits
-from decoct.evaluation.verdict import verdict
+from decoct.evaluation.verdict import judge
 from decoct.job.compress import compress
 from decoct.job.encode import encode
 from decoct.job.evaluate import evaluate
@@ -26,6 +26,7 @@ def distill(
     y: Any = None,
     *,
     test: Any = None,
+    test_options: dict[str, Any] | None = None,
     progress: Callable[[Progress], None] | None = None,
     limits: Limits | None = None,
     **options: Any,
@@ -34,9 +35,10 @@ def distill(
 
     `y` holds the labels, unless `x` does. The keywords are the fields of `Options`; `kernel` may also be a gpytorch
     kernel, and `encoder_from` a `Result`. `test` is a second data set, or a pair (x, y), to measure on in place of
-    held-out rows. `progress` is called many times a second, and raises `Cancelled` to stop the job.
+    held-out rows, and `test_options` are its own read options. `progress` is called many times a second, and raises
+    `Cancelled` to stop the job.
     """
-    job, stage = Job(options, test, limits), Stages(progress)
+    job, stage = Job(options, test, test_options, limits), Stages(progress)
     with stage("read"):
         read(job, x, y)
     with stage("prepare") as tick:
@@ -47,9 +49,9 @@ def distill(
         compress(job, tick)
     with stage("measure") as tick:
         measure(job, tick)
-    if job.options.evaluate and job.task.outputs:
+    if job.options.evaluate and (job.task.outputs or job.vectoriser.preparation.is_table):
         with stage("evaluate") as tick:
             evaluate(job, tick)
-    job.result.diagnostics |= {"seconds": stage.seconds, "verdict": verdict(job.result.diagnostics)}
+    job.result.diagnostics |= {"seconds": stage.seconds, **judge(job.result.diagnostics, job.result.options)}
     stage.finish()
     return job.result

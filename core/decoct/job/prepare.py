@@ -1,17 +1,24 @@
 """Prepare: fit the map from raw rows to numbers, and load the rows that the job works on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
 import numpy as np
-import torch
-from torch import Tensor
 
 from decoct.data.fitting import fit_preparation
 from decoct.data.opening import open_source
 from decoct.data.source import Source
+from decoct.encoders.choice import JUDGING_ROWS, JUDGING_SHARE
 from decoct.encoders.vectoriser import Vectoriser
 from decoct.errors import InputError
 from decoct.job.memory import HELD_OUT_ROWS, working_rows
 from decoct.job.record import Job
 from decoct.job.sampling import sample_rows
+from decoct.job.splits import split_rows
+from decoct.options import LAYOUT_OPTIONS
 from decoct.progress import Tick, part
 
 
@@ -24,14 +31,11 @@ def prepare(job: Job, tick: Tick) -> None:
         job.vectoriser, preparation = job.earlier.vectoriser.on(job.device), job.earlier.vectoriser.preparation
     job.notes += preparation.notes
 
-    def numbers(origin: Source, index: np.ndarray, step: Tick) -> tuple[Tensor, Tensor]:
-        targets = job.task.to_targets(index if origin.labels is None else origin.labels[index])
-        return job.vectoriser.read(origin, index, step), torch.from_numpy(targets).to(job.device)
-
     # The test set comes first, so that a fault in it is found before any long work.
-    other = source if job.test is None else _open_test(job)
-    index = (split.held_out if other is source else rng.permutation(other.rows))[:HELD_OUT_ROWS]
-    unseen = numbers(other, index, part(tick, 0, 0.1)) if len(index) else None
+    job.test_source = test = None if job.test is None else _open_test(job)
+    job.unseen_index = (split.held_out if test is None else rng.permutation(test.rows))[:HELD_OUT_ROWS]
+    with _naming(job.test):
+        unseen = job.numbers(test or source, job.unseen_index, part(tick, 0, 0.1)) if len(job.unseen_index) else None
 
     most = working_rows(options, preparation.width, int(job.counts.sum()))
     job.working = sample_rows(split.training, job.strata, job.counts, most, rng)
@@ -40,13 +44,40 @@ def prepare(job: Job, tick: Tick) -> None:
             f"The points were fitted to a random {len(job.working):,} of the {len(split.training):,} training rows. "
             "Ranges, weights and indices come from every row."
         )
-    job.working_numbers = rows, targets = numbers(source, job.working, part(tick, 0.1, 1))
+    job.judging = min(JUDGING_ROWS, int(JUDGING_SHARE * len(job.working)))
+    if job.groups is not None:
+        inner = split_rows(job.working, job.strata, job.groups, 0 * job.counts, job.judging / len(job.working), rng)
+        job.working, job.judging = np.r_[inner.training, inner.held_out], len(inner.held_out)
+    job.working_numbers = rows, targets = job.numbers(source, job.working, part(tick, 0.1, 1))
     job.unseen_numbers = unseen or (rows[:0], targets[:0])
 
 
 def _open_test(job: Job) -> Source:
-    x, y = job.test if isinstance(job.test, tuple) and len(job.test) == 2 else (job.test, None)
-    source = open_source(x, y, job.options, job.limits, like=job.vectoriser.preparation)
-    if job.task.outputs and source.labels is None:
-        raise InputError("The data has labels, and the test set has none. Give test=(x, y), or a labelled file.")
+    x, y = _as_pair(job.test)
+    own = dict.fromkeys(LAYOUT_OPTIONS) | job.test_options.model_dump(exclude_defaults=True)
+    with _naming(job.test):
+        options, like = job.options.model_copy(update=own), job.vectoriser.preparation
+        source = open_source(x, y, options, job.limits, like, own_layout=True)
+        if job.task.outputs and source.labels is None:
+            raise InputError("It has no labels, and the data has. Give test=(x, y), or a labelled file.")
+        if source.labels is not None:
+            job.task.to_targets(source.labels)  # all are checked, though only some are scored on
+    job.notes += [f"In the test set: {note}" for note in source.notes]
     return source
+
+
+def _as_pair(test: Any) -> tuple[Any, Any]:
+    return test if isinstance(test, tuple) and len(test) == 2 else (test, None)
+
+
+@contextmanager
+def _naming(test: Any) -> Iterator[None]:
+    """Says that a fault is the test set's."""
+    try:
+        yield
+    except InputError as error:
+        x = _as_pair(test)[0]
+        if x is None:
+            raise
+        name = f" {Path(x).name!r}" if isinstance(x, str | PathLike) else ""
+        raise type(error)(f"The test set{name} cannot be used. {error}") from error

@@ -8,16 +8,20 @@ from decoct.data.opening import open_source
 from decoct.data.roles import check_columns, listed
 from decoct.data.source import Source
 from decoct.errors import InputError
-from decoct.job.checks import check_job
+from decoct.evaluation.plans import TEST_ROWS
+from decoct.job.checks import check_job, check_metric
 from decoct.job.memory import check_memory, machine_bytes
 from decoct.job.record import Job
-from decoct.job.sampling import point_counts, split_rows
+from decoct.job.sampling import point_counts
+from decoct.job.splits import Split, auto_holdout, find_groups, split_rows
 from decoct.options import Options
 from decoct.result.contents import Origin
 from decoct.tasks import choose_task
 from decoct.tasks.classes import Classes
 from decoct.tasks.responses import Responses
 from decoct.tasks.task import Task
+
+VALIDATION_SHARE = 0.2  # of the training rows, at most, for `keep`
 
 
 def read(job: Job, x: Any, y: Any) -> None:
@@ -32,13 +36,12 @@ def read(job: Job, x: Any, y: Any) -> None:
     name = None if labels is None else choose_task(labels, source.labels_from_column, options)
     if labels is not None and name == "classification":
         job.task, job.strata = Classes.found_in(labels)
+    if name is not None:
+        check_metric(options, name, job.task.outputs)
     sizes = np.bincount(job.strata)
     job.counts = point_counts(sizes, name == "classification", options, job.limits)
-
-    # The rows that a reused encoder never saw are the ones to hold out again.
-    split_seed = options.seed if earlier is None else earlier.origin.split_seed
-    job.origin = origin = Origin(source.sha256(), options.holdout if job.test is None else 0.0, split_seed)
-    job.split = split_rows(job.strata, job.counts, origin.holdout, np.random.default_rng(split_seed))
+    job.metric = job.task.usual_metric(sizes) if options.metric == "auto" else options.metric
+    _split(job, sizes)
     if labels is not None and name == "regression":
         job.task = Responses.of(labels[job.split.training])
 
@@ -46,12 +49,34 @@ def read(job: Job, x: Any, y: Any) -> None:
         other = "regression" if name == "classification" else "classification"
         open_to_doubt = labels.dtype.kind in "iuf" and labels.ndim == 1 and options.ipc is None
         job.notes.append(f"The task is {name}." + (f" For {other}, give task={other!r}." if open_to_doubt else ""))
-    if job.task.classes is not None:
+    if job.task.classes is not None and not options.keep:
         job.notes += _small_class_notes(job.task.classes, sizes, job.counts, options.ipc)
     if earlier is not None:
         _check_same_roles(earlier.options, source, options)
-        if origin.holdout > (earlier.origin.holdout if earlier.origin.sha256 == origin.sha256 else 0):
-            job.notes.append("The reused encoder may have seen rows that this job held out, which flatters the scores.")
+
+
+def _split(job: Job, sizes: np.ndarray) -> None:
+    options, earlier, sha256 = job.options, job.earlier.origin if job.earlier else None, job.source.sha256()
+    job.groups, share = find_groups(job.source), options.holdout if job.test is None else 0.0
+    # The rows that a reused encoder never saw are the ones to hold out again.
+    same = earlier is not None and earlier.sha256 == sha256 and earlier.grouped == (job.groups is not None)
+    if share == "auto":
+        scored = options.evaluate and job.source.labels is not None
+        share = earlier.holdout if earlier and same and earlier.holdout else auto_holdout(sizes, job.groups, scored)
+    job.origin = Origin(sha256, share, earlier.split_seed if earlier else options.seed, job.groups is not None)
+    if (
+        earlier
+        and share
+        and not (same and (share == earlier.holdout or (share < earlier.holdout and not earlier.grouped)))
+    ):
+        job.notes.append("The reused encoder may have seen rows that this job held out, which flatters the scores.")
+    rng = np.random.default_rng(job.origin.split_seed)
+    job.split = split_rows(rng.permutation(job.source.rows), job.strata, job.groups, job.counts, share, rng)
+    job.validation = job.split.held_out[:0]
+    if options.keep:
+        share = min(VALIDATION_SHARE, TEST_ROWS[1] / len(job.split.training))
+        inner = split_rows(job.split.training, job.strata, job.groups, job.counts, share, rng)
+        job.split, job.validation = Split(inner.training, job.split.held_out), inner.held_out
 
 
 def _small_class_notes(classes: np.ndarray, sizes: np.ndarray, counts: np.ndarray, ipc: int | None) -> list[str]:
@@ -64,8 +89,8 @@ def _small_class_notes(classes: np.ndarray, sizes: np.ndarray, counts: np.ndarra
 
 def _check_same_roles(earlier: dict[str, Any], source: Source, options: Options) -> None:
     """The earlier preparation is reused with the encoder, so the columns must have the same roles."""
-    roles = {name: earlier[name] for name in ("label", "ignore", "text")}
+    roles = {name: earlier.get(name) for name in ("label", "ignore", "text", "group")}
     then, now = (check_columns(source.summary, each) for each in (options.model_copy(update=roles), options))
-    if (then.label, then.ignore, then.text) != (now.label, now.ignore, now.text):
+    if (then.label, {*then.ignore}, then.text) != (now.label, {*now.ignore}, now.text):
         given = ", ".join(f"{name}={value!r}" for name, value in roles.items())
         raise InputError(f"encoder_from was fitted with {given}. Give this job the same.")

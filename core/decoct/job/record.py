@@ -1,6 +1,7 @@
 """One flat record for a job."""
 
 import os
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,29 @@ import torch
 from decoct.data.limits import Limits
 from decoct.data.source import Raw, Source
 from decoct.encoders.interface import EncodedRows
+from decoct.encoders.layers import Rescale
 from decoct.encoders.vectoriser import Vectoriser
 from decoct.errors import InputError
-from decoct.job.sampling import Split
+from decoct.job.splits import Split
 from decoct.methods.contract import Distilled, Problem
 from decoct.numerics.devices import choose_device
 from decoct.numerics.kernels.foreign import Foreign
-from decoct.options import parse_options
+from decoct.options import MetricName, ReadOptions, parse_options, validated
+from decoct.progress import Tick
 from decoct.result.contents import Origin
 from decoct.result.result import Result, load
 from decoct.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Download:
+    """A method's points, in the form that the user gets."""
+
+    distilled: Distilled
+    decoded: Raw
+    labels: np.ndarray | None
+    points: EncodedRows  # whose rows and targets are exactly those of `decoded`, prepared
+    real: np.ndarray | None  # the source's rows that `decoded` holds, where it holds real ones
 
 
 class Job:
@@ -30,25 +44,28 @@ class Job:
     task: Task
     strata: np.ndarray  # of each of the source's rows
     counts: np.ndarray  # points in each stratum
+    groups: np.ndarray | None  # a number that rows share if they must stay on one side of a split
     split: Split
+    validation: np.ndarray  # rows apart from both sides of the split, on which `keep` chooses the size
+    metric: MetricName
     # prepare
     vectoriser: Vectoriser
     working: np.ndarray  # the source's rows that the encoder and the points are fitted to, in random order
     working_numbers: tuple[torch.Tensor, torch.Tensor]  # those rows (n, d), and their targets
-    unseen_numbers: tuple[torch.Tensor, torch.Tensor]  # the same of the first held-out rows, or of the test set
+    judging: int  # how many of the last working rows may judge a choice of encoder
+    test_source: Source | None
+    unseen_index: np.ndarray  # the first held-out rows, or rows of the test set
+    unseen_numbers: tuple[torch.Tensor, torch.Tensor]
     # encode
     problem: Problem
     unseen: EncodedRows
     # compress
-    distilled: Distilled
-    decoded: Raw
-    labels: np.ndarray | None
-    points: EncodedRows  # whose rows are exactly `decoded`, prepared
-    real: np.ndarray | None  # the source's rows that `decoded` holds, where it holds real ones
+    download: Download
+    m_curve: list[dict[str, float]]
     # measure
     result: Result
 
-    def __init__(self, keywords: dict[str, Any], test: Any, limits: Limits | None) -> None:
+    def __init__(self, keywords: dict[str, Any], test: Any, test_options: Any, limits: Limits | None) -> None:
         """Python can pass two options as objects, which JSON and flags cannot: `encoder_from` and `kernel`."""
         given = {
             name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
@@ -58,12 +75,26 @@ class Job:
         own_kernel = None if isinstance(given.get("kernel", ""), str) else given.pop("kernel")
         # The manifest is handed out, so it names the earlier job by its input's hash and never by a path.
         self.options = parse_options({**given, "encoder_from": self.earlier and self.earlier.origin.sha256})
+        self.test_options = validated(ReadOptions, test_options or {}, "test_options: ")
+        if test is None and test_options:
+            raise InputError("test_options say how to read the test set, and there is none. Give test too.")
         self.device = choose_device(self.options.device)
         self.kernel = None if own_kernel is None else Foreign(own_kernel, self.device)
         if self.kernel and ("kernel" not in self.options.traits.own_options or self.options.bandwidth != "auto"):
             raise InputError("A gpytorch kernel applies to method='bdc' only, and takes no bandwidth: it has its own.")
         self.generator = torch.Generator(self.device).manual_seed(self.options.seed)  # all of torch's randomness
         self.notes: list[str] = []
+
+    @property
+    def uses_decoded(self) -> bool:
+        """Whether its user trains on `decoded`, as with a table or columns that are all kept, and not on the points."""
+        keeps_columns = isinstance(self.problem.codec.encoder, Rescale)
+        return self.problem.has_columns and (self.vectoriser.preparation.is_table or keeps_columns)
+
+    def numbers(self, source: Source, index: np.ndarray, tick: Tick) -> tuple[torch.Tensor, torch.Tensor]:
+        """The rows at `index`, prepared, and their targets."""
+        targets = self.task.to_targets(index if source.labels is None else source.labels[index])
+        return self.vectoriser.read(source, index, tick), torch.from_numpy(targets).to(self.device)
 
 
 def _earlier_result(given: Any) -> Result | None:

@@ -1,12 +1,46 @@
 """Boosted trees, which split on whatever separates so few points."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
+from decoct.learners.learner import Learner, Setting, Workload
 from decoct.learners.stand_in import TINY, PointsAndBatch
 
+ROUNDS = 100
 SPLITS = 128  # drawn anew in each step
 SPLIT_SOFTNESS = 0.1  # of a column's standard deviation
+
+
+def boosting_model(setting: Setting) -> Any:
+    """LightGBM's defaults. LightGBM itself crashes beside torch on macOS, where each loads its own OpenMP."""
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.multioutput import MultiOutputRegressor
+
+    rounds = _rounds(setting.task.outputs)
+    settings = {
+        "max_iter": rounds,
+        "learning_rate": min(0.3, 10 / rounds),
+        "early_stopping": False,
+        "random_state": setting.seed,
+    }
+    if setting.task.classes is None:
+        return MultiOutputRegressor(HistGradientBoostingRegressor(**settings))
+    return HistGradientBoostingClassifier(**settings, l2_regularization=float(rounds < ROUNDS))
+
+
+def _rounds(outputs: int) -> int:
+    """Each output takes a tree of its own in every round, so many outputs get fewer and longer rounds."""
+    return min(ROUNDS, 3 * ROUNDS // outputs)
+
+
+def _boosting_seconds(work: Workload) -> float:
+    trees, leaves = _rounds(work.outputs) * (work.outputs if work.outputs > 2 else 1), min(31, work.rows / 20)
+    return trees * (leaves * (work.width + 100) / 4e6 + work.rows * (work.width + 30) / 3e8 + work.tests / 2e7)
+
+
+BOOSTING = Learner(boosting_model, _boosting_seconds, {"classification": 32, "regression": 2}, share=4)
 
 
 def false_splits(given: PointsAndBatch, truth: Tensor) -> Tensor:

@@ -2,28 +2,20 @@
 
 from typing import Any
 
-import torch
-from torch import Tensor
+from decoct.learners.learner import Learner, Setting, Workload
 
-from decoct.learners.neighbours import soft_votes
-from decoct.learners.stand_in import MOST_CLASSES, PointsAndBatch
-from decoct.numerics.distances import squared_distances
-from decoct.tasks.task import Task
-
-TREES = 20
-TREE_SHARPNESS = 1.5  # a leaf holds several points
+TREES = 20  # a fifth of the usual, which scores a little lower on every set alike
 
 
-def forest_model(task: Task, rows: int, seed: int) -> Any:
+def forest_model(setting: Setting) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    if task.classes is None:
-        return RandomForestRegressor(TREES, max_features="sqrt", random_state=seed)
-    return RandomForestClassifier(TREES, random_state=seed) if task.outputs <= MOST_CLASSES else None
+    forest = RandomForestRegressor if setting.task.classes is None else RandomForestClassifier
+    return forest(TREES, max_features="sqrt", random_state=setting.seed)
 
 
-def random_tree(given: PointsAndBatch) -> Tensor:
-    """A nearest neighbour on a random half of the columns, as in a tree. No column can then be left to chance."""
-    draws = torch.rand(given.points.shape[1], generator=given.generator, device=given.points.device)
-    mask = draws <= draws.amin().clamp(min=0.5)
-    return soft_votes(given, squared_distances(given.batch * mask, given.points * mask), TREE_SHARPNESS)
+def _forest_seconds(work: Workload) -> float:
+    return work.rows * (work.width + 6 * work.continuous) / work.width**0.5 * (1 + work.outputs / 30) / 6e5
+
+
+FOREST = Learner(forest_model, _forest_seconds, {"classification": 64, "regression": 16}, share=2)

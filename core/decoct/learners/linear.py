@@ -5,14 +5,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from decoct.learners.learner import Learner, Setting, Workload
 from decoct.learners.stand_in import PointsAndBatch
-from decoct.tasks.task import Task
 
 
-def linear_model(task: Task, rows: int, seed: int) -> Any:
+def linear_model(setting: Setting) -> Any:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    return Ridge() if task.classes is None else LogisticRegression()
+    return Ridge() if setting.task.classes is None else LogisticRegression()
+
+
+def _linear_seconds(work: Workload) -> float:
+    return work.rows * (work.width * (work.outputs + 5) / 2e8 + work.outputs / 2e6)
+
+
+LINEAR = Learner(linear_model, _linear_seconds, {"classification": 128})
 
 
 def linear_fit(given: PointsAndBatch) -> Tensor:

@@ -4,27 +4,35 @@ from typing import Any
 
 from torch import Tensor
 
+from decoct.learners.learner import Learner, Setting, Workload
 from decoct.learners.stand_in import TINY, PointsAndBatch
-from decoct.tasks.task import Task
 
 NEIGHBOURS = 5
 SHARPNESS = 24.0  # a softer vote misleads a learner that takes one neighbour
 
 
-def neighbours_model(task: Task, rows: int, seed: int) -> Any:
+def neighbours_model(setting: Setting) -> Any:
+    """Five neighbours, or one where a class has too few points for five to agree."""
     from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-    return KNeighborsRegressor(min(NEIGHBOURS, rows)) if task.classes is None else KNeighborsClassifier(1)
+    if setting.task.classes is None:
+        return KNeighborsRegressor(min(NEIGHBOURS, setting.m), algorithm="brute")
+    return KNeighborsClassifier(
+        NEIGHBOURS if setting.m > 2 * NEIGHBOURS * setting.task.outputs else 1, algorithm="brute"
+    )
 
 
-def soft_votes(given: PointsAndBatch, squared: Tensor, sharpness: float) -> Tensor:
-    """The points' values, weighted towards each row's nearest. `sharpness` is per typical nearest squared distance."""
-    typical = squared.detach().amin(1).mean().clamp(min=TINY * given.energy)
-    return given.task.from_votes((squared * (-sharpness / typical)).softmax(1) @ given.values)
+def _neighbours_seconds(work: Workload) -> float:
+    return work.rows * work.tests * (work.width + 30) / 3e10
+
+
+NEAREST = Learner(neighbours_model, _neighbours_seconds)
 
 
 def nearest_neighbour(given: PointsAndBatch) -> Tensor:
-    return soft_votes(given, given.squared, SHARPNESS)
+    """The points' values, weighted towards each row's nearest."""
+    typical = given.squared.detach().amin(1).mean().clamp(min=TINY * given.energy)
+    return given.task.from_votes((given.squared * (-SHARPNESS / typical)).softmax(1) @ given.values)
 
 
 def five_neighbours(given: PointsAndBatch) -> Tensor:

@@ -1,9 +1,12 @@
 """The paper's downstream learner: a network with one wide hidden layer."""
 
+from typing import Self
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from decoct.progress import Tick, silent
+from decoct.learners.learner import Learner, Setting, Workload
 
 NETWORK_BATCH = 256  # a larger set is trained on in batches
 NETWORK_MOMENTUM = 0.97
@@ -19,7 +22,6 @@ def wide_network(
     width: int = 2048,
     steps: int = 400,
     seed: int = 0,
-    tick: Tick = silent,
 ) -> Tensor:
     """Trains on points (m, p) and targets (m, c) by squared error, and returns the outputs (n, c) for `test`."""
     device, generator = points.device, torch.Generator(points.device).manual_seed(seed)
@@ -35,9 +37,10 @@ def wide_network(
     outward = torch.randn(width // 2, targets.shape[1], generator=generator, device=device)
     outward, gain = torch.cat([outward, -outward]), (2 / width) ** 0.5
     inward_speed, outward_speed = torch.zeros_like(inward), torch.zeros_like(outward)
+    order = torch.randperm(len(points), generator=generator, device=device)
+    first = torch.arange(min(NETWORK_BATCH, len(points)), device=device)
     for step in range(steps):
-        tick(step / steps)
-        batch = torch.randperm(len(points), generator=generator, device=device)[:NETWORK_BATCH]
+        batch = order[(first + step * NETWORK_BATCH) % len(points)]
         rows = points[batch]
         hidden = (rows @ inward).relu_()
         errors = torch.addmm(targets[batch], hidden, outward, beta=-1, alpha=gain) * (gain / len(batch))
@@ -47,3 +50,30 @@ def wide_network(
         inward.sub_(inward_speed, alpha=rate)
         outward.sub_(outward_speed, alpha=rate)
     return torch.cat([(rows @ inward).relu_() @ outward for rows in test.split(1024)]) * (gain * size) + mean
+
+
+class WideNetwork:
+    """A small `wide_network` on hard labels, in scikit-learn's style."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
+        self._x, self._values = x, y if y.ndim == 2 else y[:, None] == np.unique(y)
+        return self
+
+    def predict(self, test: np.ndarray) -> np.ndarray:
+        tensors = (
+            torch.as_tensor(each, dtype=torch.float32, device=self._setting.device)
+            for each in (self._x, self._values, test)
+        )
+        return wide_network(*tensors, width=256, steps=200, seed=self._setting.seed).cpu().numpy()
+
+    decision_function = predict
+
+
+def _network_seconds(work: Workload) -> float:
+    return 0.03 + min(work.rows, NETWORK_BATCH) * (work.width + 1.5 * work.outputs) / 3e5
+
+
+NETWORK = Learner(WideNetwork, _network_seconds, {"classification": 128})

@@ -1,9 +1,8 @@
-"""What a learner is: the real one, which scores a set, and a stand-in through which points are fitted for it."""
+"""Stand-ins for learners, through which points are fitted for them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Generator, Tensor
@@ -34,10 +33,6 @@ class PointsAndBatch:
 StandIn = Callable[[PointsAndBatch], Tensor]
 """Cheap and differentiable. Gives scores (b, c), on the scale of the values that it was taught."""
 
-Estimator = Callable[[Task, int, int], Any]
-"""For a task, a number of rows and a seed, an unfitted scikit-learn estimator; or None where it would be too slow."""
-
-MOST_CLASSES = 100  # an SVM trains on every pair of classes, and a forest keeps a count per class in every node
 TINY = 1e-3  # a distance or an error below this share of the usual counts as none, so nothing divides by it
 
 

@@ -4,19 +4,26 @@ from typing import Any
 
 from torch import Tensor
 
-from decoct.learners.stand_in import MOST_CLASSES, TINY, PointsAndBatch
+from decoct.learners.learner import Learner, Setting, Workload
+from decoct.learners.stand_in import TINY, PointsAndBatch
 from decoct.numerics.distances import squared_distances
 from decoct.numerics.kernels.radial import LOG2_E
-from decoct.tasks.task import Task
 
 SVM_PENALTY = 0.5  # like C = 1
 
 
-def svm_model(task: Task, rows: int, seed: int) -> Any:
+def svm_model(setting: Setting) -> Any:
     from sklearn.multioutput import MultiOutputRegressor
     from sklearn.svm import SVC, SVR
 
-    return MultiOutputRegressor(SVR()) if task.classes is None else SVC() if task.outputs <= MOST_CLASSES else None
+    return MultiOutputRegressor(SVR()) if setting.task.classes is None else SVC()
+
+
+def _svm_seconds(work: Workload) -> float:
+    return work.rows * (work.rows + work.tests) * (work.width + 60) / 5e9
+
+
+SVM = Learner(svm_model, _svm_seconds, {"classification": 32, "regression": 1})
 
 
 def gaussian_fit(given: PointsAndBatch) -> Tensor:

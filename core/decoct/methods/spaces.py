@@ -47,6 +47,8 @@ class RowSpace(Space):
         # Every stratum's values are among those seen, however rare it is.
         some = torch.cat([each[: HEAD_ROWS // len(problem.members) + 1] for each in problem.members])
         seen = torch.cat([self.data[some], self.low[None], self.high[None]])
+        for flag, (position, _) in domain.empty_flags.items():  # what fills an empty cell is no value
+            seen[:, position] = torch.where(seen[:, flag] == 1, self.high[position], seen[:, position])
         self._seen = seen[:, : self._numbers].T.contiguous().sort().values
         self.jumps[: self._numbers] = self._seen.diff().count_nonzero(1) < FEW_STEPS
         self.jumps[self._numbers :], self.units[self._numbers :] = True, 1

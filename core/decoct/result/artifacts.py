@@ -7,12 +7,12 @@ from decoct.errors import InputError
 
 ARRAYS = ("points", "labels", "soft_labels", "weights", "indices")
 NETWORKS = ("encoder", "decoder")
-MANIFEST, BUNDLE = "manifest.json", "bundle.zip"
+MANIFEST, BUNDLE, COMPACT = "manifest.json", "bundle.zip", "compact.zip"
 ARTIFACTS = (
     *(f"{name}.npy" for name in ARRAYS),
     *(f"{name}.safetensors" for name in NETWORKS),
     *("decoded.npy", "decoded.csv", "decoded.parquet", "images.zip", "diagnostics.json", "report.html"),
-    *(BUNDLE, MANIFEST),
+    *(COMPACT, BUNDLE, MANIFEST),
 )
 
 

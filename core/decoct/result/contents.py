@@ -20,16 +20,19 @@ class Origin:
     sha256: str
     holdout: float
     split_seed: int
+    grouped: bool  # whether some rows were kept on one side together
 
 
 @dataclass(eq=False, repr=False)
 class Contents:
+    """compact.zip has no weights, indices, diagnostics or page."""
+
     points: np.ndarray  # (m, p) float32, in the space that `encode` returns
     labels: np.ndarray | None  # each point's label, in the user's own values
     soft_labels: np.ndarray | None  # LD: the GP's posterior means at the points, (m, classes or responses)
     soft_label_form: SoftLabelForm | None
-    weights: np.ndarray  # (m,) the share of the data's rows nearest to each point
-    indices: np.ndarray  # (m,) the nearest real row to each point, or the chosen rows
+    weights: np.ndarray | None  # (m,) the share of the data's rows nearest to each point
+    indices: np.ndarray | None  # (m,) the nearest real row to each point, or the chosen rows
     decoded: Raw  # the points in the input's own shape, units and range
     diagnostics: dict[str, Any]
     options: dict[str, Any]  # as resolved
@@ -38,7 +41,7 @@ class Contents:
     task: Task
     predictor: Predictor | None
     origin: Origin
-    page: Exhibits | str  # the report, or the sample of real rows that it is drawn from when first asked for
+    page: Exhibits | str | None  # the report, or the sample of real rows that it is drawn from when first asked for
 
     @property
     def classes(self) -> np.ndarray | None:

@@ -27,6 +27,8 @@ class Result(Contents):
     @cached_property
     def report(self) -> str:
         """The report, as one self-contained HTML page."""
+        if self.page is None:
+            raise InputError("compact.zip holds no report. Load bundle.zip, or the whole folder.")
         if isinstance(self.page, str):
             return self.page
         from decoct.result.report.page import render_report  # pandas is slow to load
@@ -55,12 +57,9 @@ class Result(Contents):
         """Labels for raw rows, from a Gaussian process on the distilled set alone."""
         if self.labels is None:
             raise InputError("predict needs a result made with labels. Distil again with y, or with label.")
-        blocks: list[Any] = [self.task.to_labels(self.answers(each).cpu().numpy()) for each in self._encoded(x)]
+        answers = (self.task.decide(self.posterior(each)).cpu().numpy() for each in self._encoded(x))
+        blocks: list[Any] = [self.task.to_labels(each) for each in answers]
         return np.concatenate([self.labels[:0], *blocks])
-
-    def answers(self, latents: Tensor) -> Tensor:
-        """What `predict` says at these latents, as targets."""
-        return self.task.decide(self._posterior(latents))
 
     def torch_dataset(self) -> TensorDataset:
         """The points, each with its position in `classes` or its responses, where it has a label."""
@@ -70,8 +69,8 @@ class Result(Contents):
         return TensorDataset(*map(torch.from_numpy, arrays))
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Writes the artifacts into `folder`, with all of them again in bundle.zip."""
-        return save_contents(self, self.report, Path(folder))
+        """Writes the artifacts into `folder`: also the least that is needed as compact.zip, and all as bundle.zip."""
+        return save_contents(self, None if self.page is None else self.report, Path(folder))
 
     def to_onnx(self, folder: str | os.PathLike[str]) -> Path:
         """Exports the encoder and the decoder, for use where decoct is not installed. Needs the extra `onnx`."""
@@ -80,17 +79,17 @@ class Result(Contents):
         return export_onnx(self, folder)
 
     def __repr__(self) -> str:
-        (m, p), figures = self.points.shape, self.diagnostics
-        sizes = f"{figures['rows']:,} rows to {m:,} x {p:,}"
-        return f"<decoct.Result {figures['method']}: {sizes}, DMMD {figures['dmmd']:.3g}>"
+        m, p = self.points.shape
+        return f"<decoct.Result {self.options['method']}: {m:,} points of {p:,} numbers>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from decoct.result.report.page import summary_html
 
-        return summary_html(self.diagnostics)
+        return summary_html(self.diagnostics) if self.diagnostics else None
 
     @cached_property
-    def _posterior(self) -> Callable[[Tensor], Tensor]:
+    def posterior(self) -> Callable[[Tensor], Tensor]:
+        """The map from latents to the GP's means (n, outputs), which `predict` decides on."""
         assert self.predictor is not None and self.labels is not None
         if self.soft_labels is None:
             values = self.task.values(self._tensor(self.task.to_targets(self.labels)))
@@ -109,5 +108,5 @@ class Result(Contents):
 
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> Result:
-    """Opens a saved folder, or a bundle.zip."""
+    """Opens a saved folder, a bundle.zip or a compact.zip."""
     return Result(**vars(open_contents(Path(path), device)))

@@ -1,5 +1,6 @@
 """A result as files, and back. Nothing is pickled, so loading a stranger's bundle runs none of their code."""
 
+import io
 import json
 import tempfile
 import zipfile
@@ -14,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load as load_weights
 from safetensors.torch import save as dump_weights
 
-from decoct.data.decoded import read_decoded, write_decoded
+from decoct.data.decoded import exact_files, npy_bytes, read_decoded, write_views
 from decoct.data.fitting import load_preparation
 from decoct.data.limits import Limits
 from decoct.encoders.blueprints import blueprint, build
@@ -25,13 +26,13 @@ from decoct.encoders.vectoriser import Vectoriser
 from decoct.errors import InputError
 from decoct.learners.gaussian_process import Predictor
 from decoct.numerics.devices import choose_device
-from decoct.result.artifacts import ARRAYS, ARTIFACTS, BUNDLE, MANIFEST, NETWORKS, replace_result
+from decoct.result.artifacts import ARRAYS, ARTIFACTS, BUNDLE, COMPACT, MANIFEST, NETWORKS, replace_result
 from decoct.result.contents import Contents, Origin
 from decoct.result.upgrades import FORMAT_VERSION, upgraded
 from decoct.tasks import load_task
 
 
-def save_contents(result: Contents, report: str, folder: Path) -> Path:
+def save_contents(result: Contents, report: str | None, folder: Path) -> Path:
     """Replaces an earlier result in `folder` only once the new one is written whole. Other files are left alone."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as name:
@@ -39,22 +40,33 @@ def save_contents(result: Contents, report: str, folder: Path) -> Path:
     return folder
 
 
-def _write_files(result: Contents, report: str, folder: Path) -> list[str]:
-    preparation, embedder, codec = result.vectoriser.preparation, result.vectoriser.embedder, result.codec
-    for name in ARRAYS:
-        if (array := getattr(result, name)) is not None:
-            np.save(folder / f"{name}.npy", array, allow_pickle=False)
+def compact_bytes(result: Contents) -> bytes:
+    """compact.zip: the least that gives the points, their labels, `decoded`, `encode`, `decode` and `predict`."""
+    files, packed = _essentials(result), io.BytesIO()
+    files[MANIFEST] = json.dumps(_manifest(result, list(files)), separators=(",", ":"), allow_nan=False).encode()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)  # with a fixed date, so that the same result gives the same bytes
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def _essentials(result: Contents) -> dict[str, bytes]:
+    arrays = {name: getattr(result, name) for name in ("points", "labels", "soft_labels")}
+    files = {f"{name}.npy": npy_bytes(array) for name, array in arrays.items() if array is not None}
     for name in NETWORKS:
-        weights = {key: value.cpu().contiguous() for key, value in getattr(codec, name).state_dict().items()}
-        (folder / f"{name}.safetensors").write_bytes(dump_weights(weights))
-    write_decoded(result.decoded, result.labels if result.classes is not None else None, preparation, folder)
-    (folder / "report.html").write_text(report, encoding="utf-8")
-    _write_json(folder / "diagnostics.json", result.diagnostics)
-    names = [each for each in ARTIFACTS if (folder / each).exists()]
-    manifest = {
+        weights = {key: value.cpu().contiguous() for key, value in getattr(result.codec, name).state_dict().items()}
+        files[f"{name}.safetensors"] = dump_weights(weights)
+    return files | exact_files(result.decoded)
+
+
+def _manifest(result: Contents, files: list[str]) -> dict[str, Any]:
+    embedder, codec = result.vectoriser.embedder, result.codec
+    return {
         "format_version": FORMAT_VERSION,
         "decoct_version": version("decoct"),
-        "files": names,
+        "files": files,
         "options": result.options,
         "input": asdict(result.origin),
         "targets": result.task.to_json(),
@@ -63,22 +75,35 @@ def _write_files(result: Contents, report: str, folder: Path) -> list[str]:
         "model": embedder and embedder.model.model_dump(),
         "codec": {"name": codec.name, "balanced": codec.balanced},
         **{name: blueprint(getattr(codec, name)) for name in NETWORKS},
-        "preparation": preparation.to_json(),
+        "preparation": result.vectoriser.preparation.to_json(),
     }
-    _write_json(folder / MANIFEST, manifest)
+
+
+def _write_files(result: Contents, report: str | None, folder: Path) -> list[str]:
+    files = _essentials(result) | {COMPACT: compact_bytes(result)}
+    if report is not None and result.weights is not None and result.indices is not None:
+        files |= {"weights.npy": npy_bytes(result.weights), "indices.npy": npy_bytes(result.indices)}
+        files |= {"report.html": report.encode(), "diagnostics.json": _json_bytes(result.diagnostics)}
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    write_views(
+        result.decoded, result.labels if result.classes is not None else None, result.vectoriser.preparation, folder
+    )
+    names = [each for each in ARTIFACTS if (folder / each).exists()]
+    (folder / MANIFEST).write_bytes(_json_bytes(_manifest(result, names)))
     with zipfile.ZipFile(folder / BUNDLE, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
-        for each in [*names, MANIFEST]:
+        for each in [*(name for name in names if name != COMPACT), MANIFEST]:
             bundle.write(folder / each, each)
     return [*names, BUNDLE, MANIFEST]
 
 
-def _write_json(path: Path, content: dict[str, Any]) -> None:
-    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+def _json_bytes(content: dict[str, Any]) -> bytes:
+    return (json.dumps(content, indent=1, allow_nan=False) + "\n").encode()
 
 
 def open_contents(path: Path, device: str) -> Contents:
     if not path.exists():
-        raise InputError(f"{str(path)!r} does not exist. Give the folder that a result was saved to, or a bundle.zip.")
+        raise InputError(f"{str(path)!r} does not exist. Give the folder that a result was saved to, or its zip.")
     try:
         if path.is_dir():
             return _read_files(path, choose_device(device))
@@ -103,18 +128,19 @@ def _read_files(folder: Path, device: torch.device) -> Contents:
     }
     encoder, decoder = (_read_network(manifest[name], folder / f"{name}.safetensors", device) for name in NETWORKS)
     embedder = manifest["model"] and Embedder(PretrainedModel(**manifest["model"]), device)
+    whole = "report.html" in manifest["files"]
     return Contents(
         **arrays,
         soft_label_form=manifest["soft_label_form"],
         decoded=read_decoded(folder),
-        diagnostics=json.loads((folder / "diagnostics.json").read_bytes()),
+        diagnostics=json.loads((folder / "diagnostics.json").read_bytes()) if whole else {},
         options=manifest["options"],
         codec=Codec(encoder, decoder, **manifest["codec"]),
         vectoriser=Vectoriser(load_preparation(manifest["preparation"]), embedder, device),
         task=load_task(manifest["targets"]),
         predictor=manifest["predictor"] and Predictor(**manifest["predictor"]),
         origin=Origin(**manifest["input"]),
-        page=(folder / "report.html").read_text(encoding="utf-8"),
+        page=(folder / "report.html").read_text(encoding="utf-8") if whole else None,
     )
 
 

@@ -30,6 +30,11 @@ def _from_1(old: Json) -> Json:
         preparation["scaling"] = preparation["scaling"] | {
             "knee": 6.0 if preparation["scaling"]["soft_tails"] else None
         }
+    for column in (each for each in preparation.get("columns", []) if each["form"] == "category"):
+        column |= {
+            "slots": list(range(len(column["values"]))),
+            "width": len(column["values"]) + (column["pooled"] is not None),
+        }
     form = None
     if options["method"] == "ld" and targets["task"] == "regression":
         form = "responses"
@@ -39,6 +44,7 @@ def _from_1(old: Json) -> Json:
     # A reused encoder's history is not known, so it is kept as it is.
     balanced = options["method"] == "ld" or options["encoder_from"] is not None
     return {
+        "input": old["input"] | {"grouped": False},
         "soft_label_form": form,
         "preparation": preparation,
         "model": old["model"] and _model_from_1(old["model"], preparation),

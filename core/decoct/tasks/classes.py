@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from decoct.data.labels import first_label
+from decoct.data.roles import listed
 from decoct.errors import InputError
 from decoct.numerics.kernels.base import Kernel
 from decoct.numerics.kernels.joint import SameClass
 from decoct.numerics.solve import with_penalty
+from decoct.options import MetricName
 from decoct.tasks.task import Task
 
 LOGIT_SCALE = 8.0  # logits are about this many times larger than least-squares scores
@@ -19,7 +20,7 @@ VOTE_FLOOR = 0.05  # keeps the logarithm of no votes finite
 
 
 class Classes(Task):
-    name, metric, mean_form, best_form = "classification", "accuracy", "one_hot_means", "logits"
+    name, mean_form, best_form = "classification", "one_hot_means", "logits"
 
     def __init__(self, classes: np.ndarray) -> None:
         self._classes = classes
@@ -42,12 +43,15 @@ class Classes(Task):
         return len(self.classes)
 
     def to_targets(self, labels: np.ndarray) -> np.ndarray:
-        """A label that is no class gets the position after the last, which nothing predicts."""
-        if (labels.dtype.kind in "OU") != (self.classes.dtype.kind in "OU"):
-            ours, theirs = first_label(self.classes), first_label(labels)
-            raise InputError(f"The labels look like {ours}, but the test labels like {theirs}.")
-        positions = np.searchsorted(self.classes, labels).clip(max=self.outputs - 1)
-        return np.where(self.classes[positions] == labels, positions, self.outputs).astype(np.float32)[:, None]
+        if (labels.dtype.kind in "OU") == (self.classes.dtype.kind in "OU") and labels.ndim == 1:
+            positions = np.searchsorted(self.classes, labels).clip(max=self.outputs - 1)
+            if (known := self.classes[positions] == labels).all():
+                return positions.astype(np.float32)[:, None]
+            labels = labels[~known]
+        raise InputError(
+            f"It has the labels {listed(np.unique(labels).tolist())}, which the training data lacks. "
+            f"That has {listed(self.classes.tolist())}. Spell them alike, or leave those rows out."
+        )
 
     def to_labels(self, targets: np.ndarray) -> np.ndarray:
         return self.classes[targets[:, 0].astype(np.int64)]
@@ -97,8 +101,12 @@ class Classes(Task):
         """2 - 2 sqrt(chance). Unlike the log loss it gives up a row deep in another class, as accuracy does."""
         return 2 - 2 * (_log_chances(scores * sharpness, values) / 2).exp().mean()
 
-    def score(self, answers: Tensor, targets: Tensor) -> float:
-        return float((answers == targets).double().mean())
+    def usual_metric(self, sizes: np.ndarray) -> MetricName:
+        return "auc" if len(sizes) == 2 else "accuracy" if sizes.max() <= 2 * sizes.min() else "balanced_accuracy"
+
+    def narrowed(self, stride: int, targets: np.ndarray) -> tuple[Task, np.ndarray, np.ndarray]:
+        rows = targets[:, 0] % stride == 0
+        return Classes(self.classes[::stride]), rows, targets[rows] // stride
 
 
 def _log_chances(logits: Tensor, values: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from torch import Tensor
 
+from decoct.data.disclosure import carried_range
 from decoct.data.labels import first_label
 from decoct.errors import InputError
 from decoct.numerics.distances import median_distance
@@ -20,7 +21,7 @@ STATISTICS = ("mean", "scale", "low", "high")
 class Responses(Task):
     """Each statistic has the shape of one row's label."""
 
-    name, metric, mean_form, best_form = "regression", "r2", "responses", "responses"
+    name, mean_form, best_form = "regression", "responses", "responses"
 
     mean: np.ndarray
     scale: np.ndarray
@@ -40,7 +41,7 @@ class Responses(Task):
     def to_targets(self, labels: np.ndarray) -> np.ndarray:
         if labels.dtype.kind not in "biuf" or labels.shape[1:] != self.mean.shape:
             raise InputError(
-                f"Each test label should be {self.outputs} number(s), but the first is {first_label(labels)}."
+                f"Each of its labels should be {self.outputs} number(s), but the first is {first_label(labels)}."
             )
         return self.from_units(labels.reshape(len(labels), -1))
 
@@ -53,6 +54,9 @@ class Responses(Task):
     def from_units(self, soft_labels: np.ndarray) -> np.ndarray:
         return ((soft_labels - self.mean) / self.scale).astype(np.float32)
 
+    def disclosed(self, real: np.ndarray, shown: np.ndarray) -> Task:
+        return Responses(self.mean, self.scale, *carried_range(self.low, self.high, real, shown))
+
     def to_json(self) -> dict[str, Any]:
         return {"task": self.name, **{name: getattr(self, name).tolist() for name in STATISTICS}}
 
@@ -63,7 +67,9 @@ class Responses(Task):
     def label_kernel(self, targets: Tensor) -> Kernel:
         return Gaussian([median_distance(targets)])
 
-    def score(self, answers: Tensor, targets: Tensor) -> float:
-        from sklearn.metrics import r2_score  # slow to load
-
-        return float(r2_score(targets.cpu().numpy(), answers.cpu().numpy()))
+    def narrowed(self, stride: int, targets: np.ndarray) -> tuple[Task, slice, np.ndarray]:
+        return (
+            Responses(*(getattr(self, name).ravel()[::stride] for name in STATISTICS)),
+            slice(None),
+            targets[:, ::stride],
+        )

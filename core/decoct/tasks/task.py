@@ -8,7 +8,7 @@ from torch import Tensor
 
 from decoct.numerics.kernels.base import Kernel
 from decoct.numerics.solve import ridge
-from decoct.options import TaskName
+from decoct.options import MetricName, TaskName
 
 SoftLabelForm = Literal["logits", "one_hot_means", "responses"]
 
@@ -21,7 +21,6 @@ class Task:
     """
 
     name: ClassVar[TaskName | None] = None
-    metric: ClassVar[str]
     mean_form: ClassVar[SoftLabelForm]  # of a posterior mean under a Gaussian likelihood
     best_form: ClassVar[SoftLabelForm]  # and under the task's own
 
@@ -45,6 +44,10 @@ class Task:
 
     def from_units(self, soft_labels: np.ndarray) -> np.ndarray:
         return soft_labels
+
+    def disclosed(self, real: np.ndarray, shown: np.ndarray) -> "Task":
+        """Without the values that a result may not carry, given some `real` labels and those that it shows."""
+        return self
 
     def to_json(self) -> dict[str, Any] | None:
         return None
@@ -84,9 +87,13 @@ class Task:
         return (scores - values).square().mean()
 
     def error(self, scores: Tensor, values: Tensor, sharpness: Tensor) -> Tensor:
-        """A smooth shortfall in the `metric`. `sharpness` multiplies scores whose scale does not change the answer."""
+        """A smooth shortfall in the score. `sharpness` multiplies scores whose scale does not change the answer."""
         return self.loss(scores, values)
 
-    def score(self, answers: Tensor, targets: Tensor) -> float:
-        """The `metric` of answers in the form of targets."""
-        raise NotImplementedError
+    def usual_metric(self, sizes: np.ndarray) -> MetricName:
+        """For strata of these sizes."""
+        return "r2"
+
+    def narrowed(self, stride: int, targets: np.ndarray) -> tuple["Task", np.ndarray | slice, np.ndarray]:
+        """The task of every `stride`-th output alone: with the rows that it has, and their targets."""
+        return self, slice(None), targets

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from PIL import Image
 
 from decoct.data import describe
-from decoct.data.decoded import read_decoded, write_decoded
+from decoct.data.decoded import write_views
 from decoct.data.opening import read_rows
 from decoct.errors import InputError
 from decoct.options import ReadOptions
@@ -198,8 +198,7 @@ def test_a_damaged_image_is_named(prepare, zipped, rng):
 def test_images_come_back_as_pngs_in_harmless_folders(prepare, tmp_path, rng):
     x = rng.integers(0, 256, (5, 3, 6, 8), dtype=np.uint8)
     labels = np.array(["../up", "Cat", "cat", "con", ".."])
-    write_decoded(x, labels, prepare(x).preparation, tmp_path)
-    np.testing.assert_array_equal(read_decoded(tmp_path), x)
+    write_views(x, labels, prepare(x).preparation, tmp_path)
     with zipfile.ZipFile(tmp_path / "images.zip") as archive:
         assert archive.namelist() == ["_up/0.png", "Cat/1.png", "cat_3/2.png", "_con/3.png", "_/4.png"]
         np.testing.assert_array_equal(Image.open(archive.open("Cat/1.png")), x[1].transpose(1, 2, 0))

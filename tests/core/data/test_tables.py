@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from decoct.data.decoded import read_decoded, write_decoded
+from decoct.data.decoded import exact_files, read_decoded, write_views
 from decoct.data.opening import open_source, read_rows
 from decoct.data.roles import check_columns
 from decoct.errors import InputError
@@ -231,17 +231,16 @@ def test_rows_are_taken_in_any_order_from_a_table_on_disk(prepare, sales, saved,
         assert job.source.take(index)["count"].tolist() == sales["count"].to_numpy()[index].tolist()
 
 
-def test_parquet_is_exact(prepare, mixed, tmp_path):
-    write_decoded(mixed, None, prepare(mixed).preparation, tmp_path)
+def test_parquet_is_exact(mixed, tmp_path):
+    (tmp_path / "decoded.parquet").write_bytes(exact_files(mixed)["decoded.parquet"])
     assert_frame_equal(read_decoded(tmp_path), mixed)
 
 
 def test_formulas_stay_text_in_the_csv(prepare, tmp_path):
     cells = ["=1+1", "+A1", "-A1", "@SUM(1)", " =1", "\t=1", "a\r=1", "-3", "<=50K", "é"]
     frame = pd.DataFrame({"=name": cells, "kind": pd.Categorical(cells), "n": -1.5})
-    write_decoded(frame, None, prepare(frame.assign(n=range(10))).preparation, tmp_path)
+    write_views(frame, None, prepare(frame.assign(n=range(10))).preparation, tmp_path)
     with (tmp_path / "decoded.csv").open(newline="", encoding="utf-8-sig") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=name", "kind", "n"]
     assert rows == [[cell, cell, "-1.5"] for cell in [*(f"'{each}" for each in cells[:6]), *cells[6:]]]
-    assert_frame_equal(read_decoded(tmp_path), frame)

@@ -3,60 +3,75 @@ import sys
 
 import pytest
 
-from decoct.evaluation.verdict import standing, verdict
+from decoct.evaluation.verdict import judge
+
+OPTIONS = {"evaluate": True, "learner": "any", "keep": None}
+AHEAD, LEVEL, BEHIND = (0.8, 0.6, 0.9), (0.695, 0.7, 0.9), (0.6, 0.7, 0.9)
 
 
-def diagnostics(*learners, metric="accuracy", test_rows=10_000, full_rows=57_000, **changes):
+def diagnostics(boosting=None, linear=AHEAD, scores=(), **changes):
     """Each learner is its (distilled, random, full) scores."""
-    named = {str(at): dict(zip(("distilled", "random", "full"), each, strict=True)) for at, each in enumerate(learners)}
-    scores = {"metric": metric, "test_rows": test_rows, "full_rows": full_rows, "learners": named}
+    learners = {
+        name: dict(zip(("distilled", "random", "full"), each or (), strict=False), noise=0.01, full_rows=57_000)
+        for name, each in {"boosting": boosting, "linear": linear}.items()
+    }
+    scores = {
+        **{"metric": "accuracy", "independent_rows": 3_000, "full_rows": 57_000, "learners": learners},
+        **{"noise": 0.01, "constant": 0.1, "seen_share": 0, "crossing": [], **dict(scores)},
+    }
     return {
-        **{"rows": 60_000, "rows_held_out": 3_000, "method": "ld", "m": 100, "p": 32, "width": 784},
+        **{"rows": 60_000, "rows_held_out": 3_000, "method": "ld", "m": 100, "p": 32, "width": 784, "use": "decoded"},
         **{"rmmd": 0.03, "emmd": 0.001, "dmmd": 0.01, "uncertainty": {"dmmd": 0.002}, "random": {"dmmd": 0.04}},
-        "bytes": {"ratio": 1234.5},
-        **({"scores": scores} if learners else {}),
+        "bytes": {"input": 47_000_000, "output": 31_400, "model": 0},
+        **({"scores": scores, "task": "classification"} if boosting else {"task": None}),
         **changes,
     }
 
 
-def test_a_good_set_gets_one_sentence_with_the_mean_scores():
-    assert verdict(diagnostics((0.8, 0.6, 0.9), (0.9, 0.7, 0.92), (None, 0.1, 0.1))) == (
-        "This set of 100 points is 1,234 times smaller than the 60,000 rows it came from, and learners trained on it "
-        "average 85.0% accuracy, against 91.0% from the full data and 65.0% from as many random rows."
-    )
-
-
-def test_a_sample_is_not_called_the_full_data():
-    assert "0.700 from 20,000 real rows" in verdict(diagnostics((0.6, 0.2, 0.7), metric="r2", full_rows=20_000))
-
-
-def test_without_learners_the_distance_speaks():
-    assert verdict(diagnostics()).endswith("is 0.01, against 0.04 for as many random rows.")
-
-
-def test_a_set_that_saves_no_bytes_says_so():
-    sizes = {"input": 1000, "points": 90, "labels": 10, "ratio": 0.4}
-    said = verdict(diagnostics(bytes=sizes))
-    assert "10 times smaller than the 60,000 rows it came from (but no smaller with its encoder counted)" in said
-    assert "is no smaller in bytes" in verdict(diagnostics(bytes={**sizes, "points": 2000}))
+def test_a_good_set_leads_with_its_rows_and_its_score():
+    assert judge(diagnostics((0.9, 0.7, 0.92)), OPTIONS) == {
+        "standing": "good",
+        "verdict": "These 100 rows train 2 learners to a mean accuracy of 85.0%, against 65.0% from 100 random rows "
+        "and 91.0% from all 57,000 training rows. The download, compact.zip, is 31.4 kB against the data's 47 MB.",
+    }
 
 
 @pytest.mark.parametrize(
-    ("given", "expected", "advice"),
+    ("given", "standing", "words"),
     [
-        (diagnostics((0.7, 0.7, 0.9)), "no better", "no better than random rows: try a larger p"),
-        (diagnostics((0.6, 0.7, 0.9), p=784), "no better", "try a higher effort"),
-        (diagnostics((0.6, 0.7, 0.9), method="bdc"), "no better", "try method ld"),
-        (diagnostics(dmmd=0.05, p=784), "no better", "try method bdc"),
-        # On 100 rows, an accuracy of 0.8 has a standard error of 0.04.
-        (diagnostics((0.8, 0.77, 0.9), test_rows=100), "unclear", "within the noise"),
-        (diagnostics((0.8, 0.75, 0.9), test_rows=100), "better", "random rows."),
-        (diagnostics(dmmd=0.039), "unclear", "within the noise"),
+        (diagnostics(LEVEL), "good", "training rows. The download"),
+        (diagnostics(BEHIND), "behind", "better for boosting (60.0% against 70.0%). Use this set only for the other"),
+        (diagnostics(BEHIND, BEHIND), "behind", "Use random rows"),
+        (diagnostics((0.8, 0.89, 0.9), (0.9, 0.89, 0.9)), "behind", "ask for fewer"),
+        (diagnostics(BEHIND, method="bdc"), "behind", 'use method="ld"'),
+        (diagnostics(AHEAD, scores={"metric": "mae", "constant": 2}), "behind", "(0.8 against 0.6)"),
+        (diagnostics(LEVEL, LEVEL), "unclear", "within the noise"),
+        (diagnostics(AHEAD, scores={"constant": 0.9}), "unclear", "constant guess, which scores 90.0%"),
+        (diagnostics(AHEAD, scores={"independent_rows": 12}), "unclear", "rests on 12 independent test rows"),
+        (diagnostics(AHEAD, scores={"full_rows": 20_000}), "good", "from 20,000 real rows"),
+        (diagnostics(AHEAD, dmmd=0.5), "good", "training rows. The download"),  # LD is not judged by DMMD
+        (diagnostics(method="bdc"), "good", "of 0.01, against 0.04 for 100 random rows"),
+        (diagnostics(method="bdc", dmmd=0.0), "good", "of under 0.004, against"),
+        (diagnostics(method="bdc", dmmd=0.05), "behind", "try a larger p"),
+        (diagnostics(method="bdc", dmmd=0.039, p=784), "unclear", "try a higher effort"),
     ],
 )
-def test_the_standing_against_random_rows(given, expected, advice):
-    assert standing(given) == expected
-    assert advice in verdict(given)
+def test_the_standing_and_its_advice(given, standing, words):
+    found = judge(given, OPTIONS)
+    assert found["standing"] == standing
+    assert words in found["verdict"]
+
+
+def test_a_named_learner_decides_alone():
+    given = diagnostics(BEHIND)
+    given["scores"]["learners"]["boosting"]["aside"] = True
+    found = judge(given, OPTIONS | {"learner": "linear"})
+    assert found["standing"] == "good"
+    assert "train the linear learner to an accuracy of 80.0%" in found["verdict"]
+
+
+def test_unscored_points_of_ld_are_never_green():
+    assert judge(diagnostics(task="classification"), OPTIONS | {"evaluate": False})["standing"] == "unclear"
 
 
 def test_the_verdict_loads_no_torch():

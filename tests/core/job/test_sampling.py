@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from decoct import Limits, Options
-from decoct.job.sampling import point_counts, sample_rows, share_out, split_rows
+from decoct.job.sampling import point_counts, sample_rows, share_out
 
 
 @settings(deadline=None, derandomize=True)
@@ -25,13 +25,6 @@ def test_points_follow_class_frequency_with_a_floor():
     assert counts([9990, 10], method="ld", m=100) == [90, 10]
     assert counts([9990, 10], method="bdc", m=100) == [98, 2]
     assert counts([500, 3], method="ld", ipc=10) == [10, 3]
-
-
-def test_holdout_is_stratified_and_spares_tiny_classes():
-    classes = np.repeat([0, 1, 2], [2000, 400, 12])
-    split = split_rows(classes, np.array([5, 5, 5]), 0.1, np.random.default_rng(0))
-    assert np.bincount(classes[split.held_out], minlength=3).tolist() == [200, 40, 0]
-    assert sorted([*split.training, *split.held_out]) == list(range(len(classes)))
 
 
 def test_a_sample_keeps_a_rare_class_whole():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import accuracy_score, r2_score
 
 from decoct.data.preparation import Domain
 from decoct.encoders.interface import Training
@@ -79,4 +80,4 @@ def test_the_contract(method, task, space, output):
     if found.predictor is not None:
         values = task.values(points.targets) if found.soft_labels is None else found.soft_labels
         answers = task.decide(found.predictor.given(points.latents, values)(problem.latents))
-        assert task.score(answers, problem.targets) > 0.75
+        assert (r2_score if task.classes is None else accuracy_score)(problem.targets, answers) > 0.75

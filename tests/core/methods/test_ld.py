@@ -103,8 +103,9 @@ def test_regression_gives_labels_in_the_users_units(waves, objective):
     assert result.classes is None
     assert result.labels.shape == result.soft_labels.shape == (60, 2)
     assert r2_score(truth, result.predict(test)) > 0.8
-    in_range = result.soft_labels.clip(y.min(0), y.max(0))
-    np.testing.assert_allclose(result.predict(result.decoded) / y.std(0), in_range / y.std(0), atol=0.05)
+    in_range = (y.min(0) < result.soft_labels) & (result.soft_labels < y.max(0))
+    assert in_range.mean() > 0.9
+    assert (np.abs(result.predict(result.decoded) - result.soft_labels) / y.std(0))[in_range].max() < 0.05
 
 
 def test_classes_that_differ_only_in_radius():

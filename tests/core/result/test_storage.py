@@ -28,6 +28,18 @@ def test_a_saved_result_opens_whole(result, handwritten, tmp_path, name):
     np.testing.assert_array_equal(loaded.decode(loaded.points), result.decoded)
 
 
+def test_the_compact_file_is_enough_and_its_size_is_the_one_reported(result, handwritten, tmp_path):
+    kept, test = (result.save(tmp_path / "all") / "compact.zip").rename(tmp_path / "kept.zip"), handwritten[1]
+    loaded, test = decoct.load(kept), test.reshape(-1, 8, 8)
+    assert kept.stat().st_size == result.diagnostics["bytes"]["output"]
+    for field in ("points", "labels", "soft_labels", "decoded"):
+        np.testing.assert_array_equal(getattr(loaded, field), getattr(result, field), strict=True)
+    np.testing.assert_array_equal(loaded.encode(test), result.encode(test))
+    np.testing.assert_array_equal(loaded.predict(test), result.predict(test))
+    np.testing.assert_array_equal(loaded.decode(loaded.points), result.decoded)
+    np.testing.assert_array_equal(decoct.load(loaded.save(tmp_path / "again")).points, result.points)
+
+
 def test_regression_opens_whole(waves, tmp_path):
     x, test, y, _ = waves
     result = decoct.distill(x, y[:, 1], method="ld", m=20, effort="low", evaluate=False)
@@ -37,7 +49,7 @@ def test_regression_opens_whole(waves, tmp_path):
 def test_the_bundle_holds_every_other_file_at_its_top(result, tmp_path):
     names = {each.name for each in result.save(tmp_path).iterdir()}
     assert {"points.npy", "labels.npy", "decoded.npy", "decoder.safetensors", "report.html", "images.zip"} <= names
-    assert set(zipfile.ZipFile(tmp_path / "bundle.zip").namelist()) == names - {"bundle.zip"}
+    assert set(zipfile.ZipFile(tmp_path / "bundle.zip").namelist()) == names - {"bundle.zip", "compact.zip"}
 
 
 def test_saving_replaces_an_earlier_result_and_nothing_else(result, tmp_path):

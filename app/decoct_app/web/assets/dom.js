@@ -31,7 +31,7 @@ export function guarded(action, place = "error") {
 
 export const whole = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+export const figure = (value, digits = 3) => value.toLocaleString("en", { maximumSignificantDigits: digits });
 
 export function bytes(count) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(count, 1)) / 3));

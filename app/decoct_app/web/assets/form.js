@@ -16,12 +16,13 @@ export function showForm(dataset, schemas, onSubmitted) {
   const others = datasets.filter(({ id }) => id !== dataset.id).map(({ id, name }) => [id, name]);
   const controls = {
     ignore: choice("ignore", columns),
+    group: choice("group", columns, "none"),
     text: choice("text", columns, "auto"),
     encoder_from: choice("encoder_from", [], "none"),
     test_dataset_id: choice("test_dataset_id", others, "none"),
   };
   const fields = Object.entries(schemas)
-    .filter(([name]) => !ASKED_ELSEWHERE.includes(name) && (columns.length || !["ignore", "text"].includes(name)))
+    .filter(([name]) => !ASKED_ELSEWHERE.includes(name) && (columns.length || !["ignore", "text", "group"].includes(name)))
     .map(([name, schema]) => field(name, schema, controls[name]));
 
   form.reset();

@@ -118,9 +118,8 @@ function outcome(job) {
   if (isActive(job)) return wide("", element("progress", { ariaLabel: "Progress" }), element("small", { className: "stage" }));
   if (job.status === "failed") return wide("failed", `Failed: ${job.error.detail}`);
   if (job.status === "cancelled") return wide("hint", "Cancelled");
-  const beside = (measure) => element("td", {}, measure && [measure.format(measure.distilled), element("small", {}, `random ${measure.format(measure.random)}`)]);
-  const { m, p } = job.diagnostics;
-  return [element("td", {}, bytes(job.diagnostics.bytes.output), element("small", {}, `${m} × ${p}`)), beside(score(job)), beside(distance(job))];
+  const beside = (measure) => element("td", {}, measure && [measure.words, element("small", {}, `random ${measure.format(measure.random)}`)]);
+  return [element("td", {}, bytes(job.diagnostics.bytes.output), element("small", {}, "compact.zip")), beside(score(job)), beside(distance(job))];
 }
 
 function showProgress(row, { status, progress: { stage, fraction } }) {

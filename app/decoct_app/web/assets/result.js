@@ -4,7 +4,7 @@ import { hasKey, pathOf, request } from "./api.js";
 import { byId, bytes, element, guarded } from "./dom.js";
 import { jobTitle } from "./measures.js";
 
-const OFFERED_FIRST = { "report.html": "Report", "decoded.csv": "CSV", "images.zip": "Images", "bundle.zip": "Download everything" };
+const OFFERED_FIRST = { "report.html": "Report", "decoded.csv": "CSV", "images.zip": "Images", "compact.zip": "Compact", "bundle.zip": "Download everything" };
 const BLOB_LIFE_MILLISECONDS = 60_000; // long enough for the browser to start saving it
 
 let shownId;

@@ -1,12 +1,13 @@
 """One column of a table, to numbers and back."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
+from decoct.data.disclosure import carried_range, may_carry, round_unit, within_type
 from decoct.data.scaling import nearest_of
 from decoct.data.tables import cells
 from decoct.data.tables.profile import MOST_ONE_HOT, MOST_VALUES, Profile, infinite_message
@@ -34,6 +35,10 @@ class Column(BaseModel):
         kind = pa.type_for_alias(self.type)
         return pa.timestamp(kind.unit, self.zone) if self.zone else kind
 
+    def disclosed(self, real: pa.Array, shown: pa.Array, options: ReadOptions) -> Self:
+        """Without the values that a result may not carry, given some `real` cells and those that it shows."""
+        return self
+
 
 def describe_column(profile: Profile, key: Any, dtype: str | None) -> dict[str, Any]:
     """The fields that all columns share."""
@@ -53,7 +58,7 @@ class NumberColumn(Column):
     has_gaps: bool = False
     grid: list[float] = []  # observed values, sorted
     complete: bool = False  # whether the grid holds them all
-    fill: float = 0  # what stands in an empty cell's place: the median
+    fill: float = 0  # what stands in an empty cell's place: about the median
     step: int | None = None  # every value is a multiple of this
     decimals: int | None = None  # or has at most this many
 
@@ -82,6 +87,30 @@ class NumberColumn(Column):
             with np.errstate(over="ignore"):
                 places = range(1, MOST_DECIMALS + 1)
                 self.decimals = next((n for n in places if (known.round(n).astype(stored.dtype) == stored).all()), None)
+        self._round_references(seen)
+
+    def _round_references(self, seen: np.ndarray) -> None:
+        """The filling and the origin shape every answer, so they stay in a result, and must be no one row's values."""
+        if not may_carry(np.array(self.fill), seen, seen[:0]):
+            step, spread = self.step or 1, (self.high - self.low) / 10 if not len(seen) else seen.std()
+            unit = step * max(float(round_unit(spread / step)), 1.0 if self.step else 0.0)
+            self.fill = float(np.clip(np.rint(self.fill / unit) * unit, self.low, self.high))
+        if self.origin and self.step:
+            shift = self.origin // self.step % max(1, int(round_unit(self.high / self.step))) * self.step
+            self.origin, self.grid = self.origin - shift, [each + shift for each in self.grid]
+            self.low, self.high, self.fill = self.low + shift, self.high + shift, self.fill + shift
+
+    def disclosed(self, real: pa.Array, shown: pa.Array, options: ReadOptions) -> Self:
+        seen, step = [self.read(each, options) for each in (real, shown)], self.step or 1
+        low, high = (
+            step * each for each in carried_range(self.low / step, self.high / step, *(each / step for each in seen))
+        )
+        if not self.origin and cells.is_number(self.arrow_type):
+            low, high = within_type(low, high, np.dtype(self.arrow_type.to_pandas_dtype()))
+        grid = np.array(self.grid)
+        carried = may_carry(grid, *seen)
+        grid, complete = np.unique([low, *grid[carried], high]).tolist(), self.complete and bool(carried.all())
+        return self.model_copy(update={"low": float(low), "high": float(high), "grid": grid, "complete": complete})
 
     def read(self, column: pa.Array, options: ReadOptions) -> np.ndarray:
         """The cells as floats, with NaN for empty ones."""
@@ -141,15 +170,18 @@ class NumberColumn(Column):
 
 
 class CategoryColumn(Column):
-    """One slot for each of `values`, where None is the empty cell, and a last one for the pool of rarer values."""
+    """A slot for each of `values`, where None is the empty cell, and a last one for the pool of rarer values."""
 
     form: Literal["category"] = "category"  # type: ignore[assignment]
     values: list[Any] = []
-    pooled: Any = None  # the commonest value in the pool, if there is a pool
+    slots: list[int] = []  # of the values. A slot that is missing here held a value that the result may not carry.
+    width: int = 0
+    pooled: Any = None  # what the pool decodes to, if there is a pool
 
     @property
-    def width(self) -> int:
-        return len(self.values) + (self.pooled is not None)
+    def known_slots(self) -> list[int]:
+        """Those of the values, and then the pool's."""
+        return [*self.slots, *([] if self.pooled is None else [self.width - 1])]
 
     def fit(self, profile: Profile) -> None:
         assert profile.values is not None and profile.counts is not None
@@ -157,6 +189,18 @@ class CategoryColumn(Column):
         if len(ranked) > MOST_ONE_HOT:
             ranked, self.pooled = ranked[: MOST_ONE_HOT - 1], ranked[MOST_ONE_HOT - 1]
         self.values = [*sorted(ranked), *([None] if profile.missing else [])]
+        self.slots, self.width = list(range(len(self.values))), len(self.values) + (self.pooled is not None)
+
+    def disclosed(self, real: pa.Array, shown: pa.Array, options: ReadOptions) -> Self:
+        # With the pool's value in a slot of its own, it is judged like the others.
+        listed = self.values if self.pooled is None or self.pooled in self.values else [*self.values, self.pooled]
+        apart = self.model_copy(update={"values": listed, "slots": list(range(len(listed))), "pooled": None})
+        carried = may_carry(np.arange(len(listed)), apart.read(real, options), apart.read(shown, options))
+        kept = [at for at, each in enumerate(self.values) if carried[at] or each is None]
+        values, pooled = [self.values[at] for at in kept], self.pooled
+        if pooled is not None and not carried[listed.index(pooled)]:
+            pooled = next((each for each in [*values, *shown.to_pylist()] if each is not None), None)
+        return self.model_copy(update={"values": values, "slots": [self.slots[at] for at in kept], "pooled": pooled})
 
     def read(self, column: pa.Array, options: ReadOptions) -> np.ndarray:
         """Each cell's slot, or -1 for a value that was never seen and has no pool to go to."""
@@ -170,13 +214,14 @@ class CategoryColumn(Column):
             if self.type == "bool":
                 loosely[0] = pc.ascii_lower(loosely[0])
             slots = pc.coalesce(slots, pc.index_in(*loosely))
-        slots = slots.fill_null(-1 if self.pooled is None else len(self.values)).to_numpy()
+        slots = np.array([*self.known_slots, -1])[slots.fill_null(len(self.values)).to_numpy()]
         return slots.take(coded.indices.fill_null(len(seen) - 1).to_numpy())
 
-    def write(self, slots: np.ndarray, nearest: pa.Array | None, options: ReadOptions) -> pa.Array:
-        """The cells for `slots`. The pool takes the `nearest` real row's value if that is in the pool too."""
-        column = pa.array([*self.values, self.pooled], self.arrow_type).take(slots)
+    def write(self, one_hots: np.ndarray, nearest: pa.Array | None, options: ReadOptions) -> pa.Array:
+        """The cells for (n, width) numbers. The pool takes the `nearest` real row's value if that is in it too."""
+        places = one_hots[:, self.known_slots].argmax(axis=1) if self.known_slots else np.zeros(len(one_hots), int)
+        column = pa.array([*self.values, self.pooled], self.arrow_type).take(places)
         if self.pooled is None or nearest is None:
             return column
-        borrowed = (slots == len(self.values)) & (self.read(nearest, options) == len(self.values))
+        borrowed = (places == len(self.values)) & (self.read(nearest, options) == self.width - 1)
         return pc.if_else(borrowed, pc.coalesce(cells.plain(nearest).cast(self.arrow_type), column), column)

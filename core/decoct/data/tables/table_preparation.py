@@ -83,8 +83,7 @@ class TablePreparation(Preparation):
         pooled = [column.name for column in self._categories if column.pooled is not None]
         real = self._find(as_frame(nearest), pooled) if pooled and nearest is not None else {}
         for category, span in zip(self._categories, self.domain.one_hots, strict=True):
-            slots = numbers[:, span].argmax(axis=1)
-            written[category.name] = category.write(slots, real.get(category.name), self.read_options)
+            written[category.name] = category.write(numbers[:, span], real.get(category.name), self.read_options)
 
         series = {}
         for each in self.plan.columns:
@@ -95,6 +94,21 @@ class TablePreparation(Preparation):
                 given = labels.reshape(len(numbers), len(self.plan.labels))[:, self.plan.labels.index(each.name)]
                 series[each.key] = to_series(_label_cells(each, given), each.dtype)
         return pd.DataFrame(series)
+
+    def disclosed(self, real: Raw, shown: Raw) -> Self:
+        names = [column.name for column in self.plan.columns]
+        theirs, ours = (dict(zip(names, to_batch(rows).columns, strict=True)) for rows in (real, shown))
+        columns = [each.disclosed(theirs[each.name], ours[each.name], self.read_options) for each in self.plan.columns]
+        return type(self)(self.plan.model_copy(update={"columns": columns}))
+
+    def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
+        keys = {column.name: column.key for column in self.plan.columns}
+        if labels.dtype.kind != "f" or not self.plan.labels:
+            return labels
+        return decoded[[keys[name] for name in self.plan.labels]].to_numpy(np.float64).reshape(labels.shape)
+
+    def data_keys(self) -> list[Any]:
+        return [each.key for each in self.plan.columns if each.name in (*self.plan.features, *self.plan.labels)]
 
     def _fill(self, result: np.ndarray, found: dict[str, pa.Array]) -> None:
         values = np.empty((len(self._numbers), len(result)))

@@ -1,6 +1,7 @@
 """A table as a data set: its rows, and which columns are labels, text or left out."""
 
 import hashlib
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from decoct.data.hashing import hash_rows
 from decoct.data.labels import as_strings, count_classes, read_labels, whole_if_possible
-from decoct.data.roles import check_columns, columns_for_reuse
+from decoct.data.roles import IDLE_KINDS, check_columns, columns_for_reuse
 from decoct.data.source import Source, hash_files
 from decoct.data.tables import cells
 from decoct.data.tables.frames import to_series
@@ -20,7 +22,7 @@ from decoct.options import Options
 
 class TableSource(Source):
     def __init__(self, table: Table, y: Any, options: Options, path: Path | None, *, reusing: bool = False) -> None:
-        self.table, self._path = table, path
+        self.table, self._path, self.name = table, path, path.name if path else None
         self.summary, self.notes, self.read_options = table.summary(), list(table.notes), table.read_options
         self.rows, self.labels, self.labels_from_column = self.summary.rows, None, y is None
         self.size_bytes = table.store.nbytes if path is None else path.stat().st_size
@@ -61,6 +63,31 @@ class TableSource(Source):
         digest.update(b"" if self.labels is None else self.labels.tobytes())
         return digest.hexdigest()
 
+    def row_hashes(self) -> np.ndarray:
+        return self._hashes(self._data_columns())
+
+    def column_hashes(self, position: int) -> np.ndarray:
+        return self._hashes([position])
+
+    def repeats_by_chance(self) -> bool:
+        columns = (self.summary.columns[position] for position in self._data_columns())
+        return math.prod((each.distinct or self.rows) + (each.missing > 0) for each in columns) < self.rows
+
+    def _data_columns(self) -> list[int]:
+        others = *self.roles.label, *self.roles.ignore
+        data = [at for at, each in enumerate(self.summary.columns) if at not in others and each.kind not in IDLE_KINDS]
+        return sorted({*data, *([] if self.roles.text is None else [self.roles.text])})
+
+    def _hashes(self, positions: list[int]) -> np.ndarray:
+        def of(batch: pa.RecordBatch) -> np.ndarray:
+            by_cell = np.zeros((len(batch), len(positions) + 1), np.uint64)  # one more, since there may be none
+            for at, position in enumerate(positions):
+                by_cell[:, at] = _cell_hashes(batch[position])
+            return hash_rows(by_cell)
+
+        hashes = np.concatenate([of(batch) for batch in self.table.store])
+        return hashes if self.kept is None else hashes[self.kept]
+
     def _names_for(self, y: Any) -> list[str]:
         assert self.labels is not None
         count = self.labels[0].size
@@ -75,6 +102,15 @@ class TableSource(Source):
         columns = [_as_labels(column) for column in (table if present.all() else table.filter(present)).columns]
         labels = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
         return (labels if self.table.typed and present.all() else whole_if_possible(labels)), present
+
+
+def _cell_hashes(column: pa.Array) -> np.ndarray:
+    if pa.types.is_dictionary(column.type):
+        return np.r_[_cell_hashes(column.dictionary), np.uint64(0)][column.indices.fill_null(-1).to_numpy()]
+    present, hashes = cells.mask(column.is_valid()), np.zeros(len(column), np.uint64)
+    values = cells.ticks(column).drop_null().to_numpy(zero_copy_only=False)
+    hashes[present] = pd.util.hash_array(values, categorize=False) + np.uint64(1)  # pandas hashes 0 to 0
+    return hashes
 
 
 def _as_labels(column: pa.ChunkedArray) -> np.ndarray:

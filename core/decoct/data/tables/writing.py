@@ -14,19 +14,24 @@ METADATA_KEY = b"decoct"
 FORMULA = re.compile(r"[\t\r]|\s*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
-def write_table(frame: pd.DataFrame, folder: Path) -> None:
+def parquet_bytes(frame: pd.DataFrame) -> bytes:
     named = frame.rename(columns=str)
     # Parquet's own names are text, and its own categories too.
     extras = {"names": frame.columns.tolist(), "categories": named.select_dtypes("category").columns.tolist()}
     table = pa.Table.from_pandas(named, preserve_index=False)
     metadata = table.schema.metadata | {METADATA_KEY: json.dumps(extras)}
-    pq.write_table(table.replace_schema_metadata(metadata), folder / "decoded.parquet")
+    file = pa.BufferOutputStream()
+    pq.write_table(table.replace_schema_metadata(metadata), file)
+    return file.getvalue().to_pybytes()
 
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    named = frame.rename(columns=str)
     words = [str(name) for name, dtype in named.dtypes.items() if dtype.kind in "OU"]
     named[words] = named[words].astype(object).map(_as_text)
     text = named.to_csv(index=False, header=list(map(_as_text, named.columns)), lineterminator="\r\n")
     # Without the byte-order mark, Excel takes UTF-8 for the local code page.
-    (folder / "decoded.csv").write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def read_table(folder: Path) -> pd.DataFrame:

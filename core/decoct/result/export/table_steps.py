@@ -45,7 +45,8 @@ class TableSteps(nn.Module):
             parts.extend(empty[:, position, None].float() for position in self.gapped)
         for position, column in enumerate(self.categories, count):
             # Any other category is -1. It goes to the pool of rare ones, where there is one.
-            slots = [*range(len(column.values)), *([] if column.pooled is None else [-1])]
+            codes = dict(zip(column.known_slots, [*range(len(column.values)), -1], strict=False))
+            slots = [codes.get(slot, np.nan) for slot in range(column.width)]
             parts.append((rows[:, position, None] == rows.new_tensor(slots)).float())
         return torch.cat(parts, 1)
 
@@ -57,6 +58,6 @@ class TableSteps(nn.Module):
         for flag, position in enumerate(self.gapped, count):
             cells[position] = cells[position].masked_fill(numbers[:, flag] > 0.5, torch.nan)
         for column, span in zip(self.categories, self.one_hots, strict=True):
-            slot = numbers[:, span].clamp(0, 1).argmax(1)
+            slot = numbers[:, [span.start + each for each in column.known_slots or [0]]].clamp(0, 1).argmax(1)
             cells.append(slot.masked_fill(slot == len(column.values), -1).double())
         return torch.stack(cells, 1)

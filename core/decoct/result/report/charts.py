@@ -46,15 +46,17 @@ def round_ticks(low: float, high: float) -> np.ndarray:
     return np.arange(first, max(np.ceil(high / step), first + 1) + 1) * step
 
 
-def line_chart(title: str, x_label: str, curves: dict[str, Curve], *, log_x: bool = False) -> LineChart | None:
-    """Curves by their role, or None if none has a value. With `log_x`, each x is a tick and y starts from zero."""
+def line_chart(
+    title: str, x_label: str, curves: dict[str, Curve], *, log_x: bool = False, from_zero: bool = True
+) -> LineChart | None:
+    """Curves by their role, or None if none has a value. With `log_x`, each x is a tick and y is `from_zero`."""
     tables = {role: np.array([pair for pair in curve if pair[1] is not None], float) for role, curve in curves.items()}
     tables = {role: table[np.argsort(table[:, 0])] for role, table in tables.items() if len(table)}
     if not tables:
         return None
     xs, ys = np.concatenate(list(tables.values())).T
     x_ticks = np.unique(xs) if log_x else np.unique(np.linspace(xs.min(), xs.max(), 3).round())
-    y_ticks = round_ticks(min(ys.min(), 0) if log_x else ys.min(), ys.max())
+    y_ticks = round_ticks(min(ys.min(), 0) if log_x and from_zero else ys.min(), ys.max())
     warp = np.log if log_x else np.asarray
 
     def across(values: np.ndarray) -> list[float]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
+from decoct.data.disclosure import MANY_ROWS, carried_range
 from decoct.data.source import Raw
 from decoct.evaluation.wording import figure
 from decoct.result.report.charts import evenly
@@ -59,7 +60,7 @@ def _compare(name: str, before: pd.Series, after: pd.Series) -> Distribution | N
     if is_datetime64_any_dtype(before) and is_datetime64_any_dtype(after):
         seconds = [each.dt.as_unit("s").astype("int64").to_numpy(float) for each in (before, after)]
         shares, ends = _histogram(*seconds)
-        return _scaled(name, shares, [str(np.datetime64(int(end), "s"))[:10] for end in ends], is_histogram=True)
+        return _scaled(name, shares, [str(np.datetime64(int(end), "s"))[:7] for end in ends], is_histogram=True)
     distinct = before.nunique()
     if all(is_numeric_dtype(each) and not is_bool_dtype(each) for each in (before, after)):
         if max(distinct, after.nunique()) > MOST_CATEGORIES:
@@ -74,8 +75,11 @@ def _histogram(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, tuple
     low, high = np.quantile(before, TAILS, method="nearest")
     if low == high:
         low, high = min(before.min(), after.min()), max(before.max(), after.max())
+    whole = (before % 1 == 0).all()
+    # The ends are printed, so they are rounded outwards unless they are common.
+    low, high = map(float, carried_range(low, high, before, after))
     # A short run of whole numbers gets a bin each: with any other count, some bins would always be empty.
-    is_short_run = high - low < 2 * BINS and (before % 1 == 0).all()
+    is_short_run = high - low < 2 * BINS and whole
     bins = int(high - low) + 1 if is_short_run else BINS
     places = [((each - low) / ((high - low) or 1) * bins).clip(0, bins - 1).astype(int) for each in (before, after)]
     return np.array([np.bincount(each, minlength=bins) / len(each) for each in places]), (low, high)
@@ -83,9 +87,9 @@ def _histogram(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, tuple
 
 def _categories(before: pd.Series, after: pd.Series) -> tuple[np.ndarray, list[str]]:
     real, decoded = (each.value_counts(normalize=True).to_dict() for each in (before, after))
-    named = list(real)[:MOST_CATEGORIES]
+    named = [each for each in real if each in decoded or real[each] * len(before) > MANY_ROWS - 0.5][:MOST_CATEGORIES]
     shares = np.array([[each.get(value, 0.0) for value in named] for each in (real, decoded)])
-    if len(real) <= MOST_CATEGORIES:
+    if len(real) == len(named):
         return shares, list(map(_cell, named))
     return np.column_stack([shares, 1 - shares.sum(1)]), [*map(_cell, named), "all others"]
 

@@ -7,10 +7,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from decoct.evaluation import wording
-from decoct.evaluation.verdict import Diagnostics, full_data, mean_scores, standing, verdict
+from decoct.evaluation.verdict import Diagnostics, full_data, lead, mean_scores
 from decoct.options import TRAITS
 from decoct.result.report import charts, scatter
-from decoct.result.report.charts import LineChart, line_chart
+from decoct.result.report.charts import Curve, LineChart, line_chart
 from decoct.result.report.distributions import distributions, shown_rows
 from decoct.result.report.exhibits import Exhibits
 from decoct.result.report.gallery import gallery
@@ -28,8 +28,11 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(figure=wording.figure, score=wording.score, counted=wording.counted)
-_templates.globals.update(line_box=charts, scatter_box=scatter, full_data=full_data, mmds=MMDS)
+_templates.filters.update(
+    {name: getattr(wording, name) for name in ("figure", "score", "counted", "distance", "file_size")}
+)
+_templates.globals.update(line_box=charts, scatter_box=scatter, full_data=full_data, lead=lead, mmds=MMDS)
+_templates.globals.update(metric_names=wording.METRIC_NAMES, lower_is_better=wording.LOWER_IS_BETTER)
 
 
 def render_report(
@@ -47,6 +50,7 @@ def render_report(
         columns=prod(points.rows.shape[1:]),
         sample=shown_rows(points.rows) if is_table else None,
         scatter=scatter.scatter(points, real, classes is not None),
+        size_chart=_size_chart(diagnostics.get("m_curve", [])),
         width_charts=_width_charts(diagnostics),
         loss_charts=_loss_charts(diagnostics),
         p_charts=_p_charts(diagnostics),
@@ -59,12 +63,14 @@ def summary_html(diagnostics: Diagnostics) -> str:
 
 
 def _headline(diagnostics: Diagnostics) -> dict[str, Any]:
-    return {
-        "d": diagnostics,
-        "verdict": verdict(diagnostics),
-        "standing": standing(diagnostics),
-        "mean": mean_scores(diagnostics),
+    return {"d": diagnostics, "mean": mean_scores(diagnostics["scores"]) if "scores" in diagnostics else None}
+
+
+def _size_chart(curve: list[dict[str, float]]) -> LineChart | None:
+    curves: dict[str, Curve] = {
+        role: [(each["m"], each[key]) for each in curve] for role, key in (("full", "full"), ("distilled", "score"))
     }
+    return line_chart("Score against size", "rows in the set", curves, log_x=True, from_zero=False)
 
 
 def _width_charts(diagnostics: Diagnostics) -> list[LineChart | None]:

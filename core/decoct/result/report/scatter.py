@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from decoct.data.disclosure import round_unit
 from decoct.evaluation.wording import figure
 from decoct.result.report.charts import evenly, rescale
 from decoct.result.report.exhibits import Exhibits
@@ -86,9 +87,11 @@ def _by_class(labels: np.ndarray) -> tuple[np.ndarray, list[tuple[str, str]]]:
 def _by_range(labels: np.ndarray) -> tuple[np.ndarray, list[tuple[str, str]]]:
     """The same for regression, by quantiles of the first target."""
     values = labels.reshape(len(labels), -1)[:, 0].astype(float)
-    edges = np.quantile(values, np.linspace(0, 1, len(RANGE_COLOURS) + 1))
-    legend = [(f"{figure(edges[at])} to {figure(edges[at + 1])}", colour) for at, colour in enumerate(RANGE_COLOURS)]
-    return np.searchsorted(edges[1:-1], values), legend
+    edges = np.quantile(values, np.linspace(0, 1, len(RANGE_COLOURS) + 1)[1:-1])
+    unit = round_unit(np.ptp(edges)) / 10  # so that no one row's value is printed
+    edges = np.rint(edges / unit) * unit
+    names = [f"up to {figure(edge, 6)}" for edge in edges] + [f"over {figure(edges[-1], 6)}"]
+    return np.searchsorted(edges, values), list(zip(names, RANGE_COLOURS, strict=True))
 
 
 def _dots(places: np.ndarray) -> str:

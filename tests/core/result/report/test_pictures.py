@@ -71,7 +71,7 @@ def test_columns_are_compared_by_their_shares():
     count, soil, day = distributions(real, decoded)
     assert (count.before, count.after, count.labels) == ([0.25] * 8, [1, 0, 0, 0, 0, 0, 0, 1], ["0", "7"])
     assert (soil.before, soil.after, soil.labels) == ([1, 0.333], [0.667, 0.667], ["clay", "sand"])
-    assert day.labels == ["2024-01-01", "2024-03-20"]
+    assert day.labels == ["2024-01", "2024-03"]
 
 
 def test_a_wide_array_shows_its_first_columns():

@@ -1,0 +1,92 @@
+"""Trains real learners on sets of rows, and scores them on the same unseen rows, in a bounded time."""
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from decoct.evaluation.metrics import METRICS, accuracy, log_loss
+from decoct.evaluation.plans import Plan, plan_fits
+from decoct.learners import LEARNERS
+from decoct.learners.learner import Setting
+from decoct.options import WITHOUT_CHANCES, MetricName, Options
+from decoct.progress import Tick
+from decoct.tasks.task import Task
+
+RESAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Examples:
+    x: np.ndarray  # (n, width)
+    targets: np.ndarray  # (n, t)
+
+    def __getitem__(self, index: slice | np.ndarray) -> "Examples":
+        return Examples(self.x[index], self.targets[index])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one learner on one set."""
+
+    scores: np.ndarray  # on the test rows, and then on each resample of them
+    rows: int  # that it was trained on
+    outputs: int  # classes or responses that it was scored on
+    extras: dict[str, float]
+
+
+class Scorer:
+    def __init__(
+        self, task: Task, metric: MetricName, test: Examples, groups: np.ndarray, options: Options, device: torch.device
+    ) -> None:
+        """Test rows with the same number in `groups` are not independent, and are resampled together."""
+        self.task, self.metric, self.test, self._options, self._device = task, metric, test, options, device
+        _, groups = np.unique(groups, return_inverse=True)
+        draws = np.random.default_rng(options.seed).exponential(size=(RESAMPLES, groups.max() + 1))
+        self._weights = np.r_[np.ones((1, len(groups))), draws[:, groups]]  # the Bayesian bootstrap: no class drops out
+        self.rarest: int | None = None  # the class whose recall is measured, if any
+        self._cores = torch.get_num_threads()
+
+    def score(self, answers: np.ndarray, rows: slice | np.ndarray, task: Task, targets: np.ndarray) -> np.ndarray:
+        answers, targets = (task.to_units(each) for each in (answers, targets))
+        with np.errstate(all="ignore"):
+            return METRICS[self.metric](self._weights[:, rows], answers, targets)
+
+    def outcomes(self, names: list[str], sets: list[Examples], m: int, tick: Tick) -> dict[str, list[Outcome]]:
+        """Each named learner's on each set, as far as there is time. The set that is being judged has m rows."""
+        plans = plan_fits(names, [len(each.x) for each in sets], m, self.test.x, self.task, self._options)
+        order = sorted(product(plans, range(len(sets))), key=lambda fit: -fit[0].seconds(len(sets[fit[1]].x)))
+        # Each fit gets one core. Most are too small to share between threads, and a busy machine makes them crawl.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # an unconverged default is the default
+            pool = ThreadPoolExecutor(self._cores, initializer=_use_one_core)
+            try:
+                fits = {(plan, at): pool.submit(self._outcome, plan, sets[at], m) for plan, at in order}
+                while waiting := wait(fits.values(), timeout=0.1).not_done:
+                    tick(1 - len(waiting) / len(fits))
+                return {plan.name: [fits[plan, at].result() for at in range(len(sets))] for plan in plans}
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _outcome(self, plan: Plan, given: Examples, m: int) -> Outcome:
+        name, stride, tests, given = plan.name, plan.stride, plan.work.tests, given[: plan.work.rows]
+        task, kept, targets = self.task.narrowed(stride, given.targets)
+        _, asked, truth = self.task.narrowed(stride, self.test.targets)
+        asked, truth = np.arange(len(self.test.x))[asked][:tests], truth[:tests]
+        if not len(targets) or not len(truth):
+            return Outcome(np.full(1 + RESAMPLES, np.nan), len(given.x), task.outputs, {})
+        setting = Setting(task, min(m, len(targets)) if stride > 1 else m, self._options.seed, self._device)
+        answers, extras = LEARNERS[name].answers(setting, given.x[kept], targets, self.test.x[asked]), {}
+        if self.rarest is not None and stride == 1 and (rare := truth[:, 0] == self.rarest).any():
+            extras["rare_recall"] = float(accuracy(1.0 * rare[None], answers, truth)[0])
+        if task.classes is not None and name not in WITHOUT_CHANCES:
+            extras["log_loss"] = float(log_loss(np.ones((1, len(truth))), answers, truth)[0])
+        return Outcome(self.score(answers, asked, task, truth), len(given.x), task.outputs, extras)
+
+
+def _use_one_core() -> None:
+    torch.get_num_threads()  # torch sets a new thread's count on first use, which would undo the limit
+    threadpool_limits(1, "openmp")

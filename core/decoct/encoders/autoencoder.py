@@ -13,6 +13,7 @@ from decoct.numerics.descent import adam
 from decoct.numerics.distances import head, median_distance, spread
 from decoct.numerics.kernels.mmd import squared_mmd
 from decoct.numerics.kernels.radial import Gaussian
+from decoct.numerics.replay import replay_with
 
 AUTOENCODER_STEPS = {"low": 300, "normal": 1_000, "high": 4_000}
 IMAGE_STEP_COST = 3  # convolutions take this many times fewer steps
@@ -48,7 +49,7 @@ def fit_autoencoder(training: Training, axes: Axes, p: int) -> Codec:
     kernel, variance = Gaussian([median_distance(rows) * each for each in (1, 0.35)]), spread(head(rows)) ** 2
     batch = min(AUTOENCODER_BATCH if outer else AUTOENCODER_BATCH // 2, len(rows))
 
-    def loss(_: float) -> Tensor:
+    def loss(_: Tensor) -> Tensor:
         some = rows[torch.randint(len(rows), (batch,), generator=training.generator, device=device)]
         rebuilt = decoder(encoder(some))
         error = (rebuilt - some).square().mean() / variance
@@ -61,7 +62,8 @@ def fit_autoencoder(training: Training, axes: Axes, p: int) -> Codec:
         for weight, bias in zip(branch.weights, branch.biases, strict=True)
         for tensor in (weight, bias)
     ]
-    curve = adam(groups, loss, max(50, min(steps, AUTOENCODER_EPOCHS * len(rows) // batch)), training.tick)
+    steps = max(50, min(steps, AUTOENCODER_EPOCHS * len(rows) // batch))
+    curve = adam(groups, loss, steps, training.tick, replay=replay_with(training.generator))
     codec = Codec(encoder, decoder, "autoencoder", losses={"encoder": curve})
     if outer is not None:
         codec = replace(codec, encoder=Chain(outer.encoder, encoder), decoder=Chain(decoder, outer.decoder))

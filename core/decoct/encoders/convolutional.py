@@ -106,7 +106,8 @@ class ConvolutionalBackbone(Backbone):
     def forward(self, rows: Tensor) -> Tensor:
         if torch.compiler.is_exporting():  # where the number of rows is not known
             return self._both_ways(rows)
-        return torch.cat([self._both_ways(block) for block in rows.split(BLOCK_PIXELS // math.prod(self.size))])
+        blocks = rows.split(BLOCK_PIXELS[rows.device.type] // math.prod(self.size))
+        return torch.cat([self._both_ways(block) for block in blocks])
 
     def disturbed(self, rows: Tensor, strength: float, dtype: torch.dtype, generator: Generator) -> Tensor:
         images = self._images(rows).to(dtype)

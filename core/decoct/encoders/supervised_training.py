@@ -1,7 +1,8 @@
 """Trains a backbone and a linear head on the labels: Muon for the layers' matrices, Adam for the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from decoct.encoders.interface import Training
 from decoct.encoders.supervised_layers import Backbone, Layer
 from decoct.numerics.descent import curve
 from decoct.numerics.devices import has_bfloat16
+from decoct.numerics.replay import replay_with
 
 # Muon's rate falls to zero from this over the root of the steps. A constant one kept long runs from fitting.
 MUON_PACE, MOST_MUON_RATE = 3.2, 0.2
@@ -45,23 +47,31 @@ def train(backbone: Backbone, training: Training, rank: int, schedule: Schedule)
     groups: list[dict[str, Any]] = [{"params": biases}, {"params": tail}]
     adam = torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True)
     head_scale, losses = (HEAD_WIDTH / backbone.width) ** 0.5, rows.new_zeros(schedule.steps)
+    batches, muon_rate = _shuffled_batches(len(rows), schedule.batch, generator), rows.new_zeros(())
+    batch = torch.zeros(schedule.batch, dtype=torch.int64, device=rows.device)
 
-    for step, batch in zip(
-        range(schedule.steps), _shuffled_batches(len(rows), schedule.batch, generator), strict=False
-    ):
-        left = 1 - step / schedule.steps
-        training.tick(1 - left)
-        strength = schedule.strength if left > CALM_SHARE else 0.0
+    def descend(strength: float) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """Moves the matrices. Returns the loss, and the gradients that are left for Adam."""
         with torch.enable_grad():
             scores = head_scale * backbone.disturbed(rows[batch], strength, dtype, generator) @ head
             values = (1 - smoothing) * task.values(training.targets[batch]) + smoothing / outputs
             loss = task.loss((scores @ readout if rank < outputs else scores) + offset, values)
-        loss.backward()
-        muon.step(left * rate)
+        slopes = torch.autograd.grad(loss, [*matrices, *biases, *tail])
+        muon.step(slopes[: len(matrices)], muon_rate)
+        return loss.detach(), slopes[len(matrices) :]
+
+    disturbed, calm = (replay_with(generator)(partial(descend, each)) for each in (schedule.strength, 0.0))
+    for step in range(schedule.steps):
+        left = 1 - step / schedule.steps
+        training.tick(1 - left)
+        batch.copy_(next(batches))
+        muon_rate.fill_(left * rate)
+        losses[step], slopes = disturbed() if left > CALM_SHARE else calm()
+        for tensor, slope in zip([*biases, *tail], slopes, strict=True):
+            tensor.grad = slope.contiguous()
         adam.param_groups[0]["lr"], adam.param_groups[1]["lr"] = left * BIAS_RATE, left * HEAD_RATE
         adam.step()
         adam.zero_grad()
-        losses[step] = loss.detach()
 
     backbone.eval().requires_grad_(False)
     if rank == outputs and task.classes is not None:
@@ -87,14 +97,12 @@ class Muon:
         self.velocities = [torch.zeros_like(each) for each in matrices]
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Moves each matrix against its gradient, which is then cleared."""
-        for matrix, velocity in zip(self.matrices, self.velocities, strict=True):
-            slope, matrix.grad = matrix.grad, None
-            assert slope is not None
+    def step(self, slopes: Sequence[Tensor], rate: Tensor) -> None:
+        """Moves each matrix against its gradient."""
+        for matrix, slope, velocity in zip(self.matrices, slopes, self.velocities, strict=True):
             velocity.mul_(MUON_MOMENTUM).add_(slope)
             direction = orthogonalised(slope.add(velocity, alpha=MUON_MOMENTUM).to(self.dtype))
-            matrix.mul_(len(matrix) ** 0.5 / matrix.norm()).sub_(direction, alpha=rate)
+            matrix.mul_(len(matrix) ** 0.5 / matrix.norm()).addcmul_(direction, rate, value=-1)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

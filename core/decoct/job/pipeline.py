@@ -14,6 +14,7 @@ from decoct.job.measure import measure
 from decoct.job.prepare import prepare
 from decoct.job.read import read
 from decoct.job.record import Job
+from decoct.numerics.exactness import exact_arithmetic
 from decoct.progress import Progress, Stages
 from decoct.result.result import Result
 
@@ -21,6 +22,7 @@ from decoct.result.result import Result
 # The caller may be inside no_grad or inference_mode, and the job needs gradients of its own.
 @torch.inference_mode(False)
 @torch.enable_grad()
+@exact_arithmetic()
 def distill(
     x: Any,
     y: Any = None,

@@ -11,6 +11,7 @@ from decoct.data.preparation import Domain
 from decoct.encoders.interface import Codec, EncodedRows
 from decoct.learners.gaussian_process import Predictor
 from decoct.numerics.kernels.base import Kernel
+from decoct.numerics.replay import Replay, replay_with, unrecorded
 from decoct.options import WORK, Options
 from decoct.progress import Tick
 from decoct.tasks.task import SoftLabelForm, Task
@@ -38,6 +39,12 @@ class Problem(EncodedRows):
         """The row numbers of each stratum, in random order."""
         strata = self.task.strata(self.targets)
         return strata.argsort(stable=True).split(torch.bincount(strata).tolist())
+
+    @property
+    def replay(self) -> Replay:
+        """gpytorch, in the ELBO or in the user's kernel, waits on the host, so its steps cannot be recorded."""
+        uses_gpytorch = self.kernel is not None or self.options.objective == "elbo"
+        return unrecorded if uses_gpytorch else replay_with(self.generator)
 
     def scaled(self, usual: float, power: float = 1.0) -> int:
         """A count at this job's effort. Where the cost grows with the count's square, give a `power` of a half."""

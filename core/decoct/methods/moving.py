@@ -28,14 +28,16 @@ class MovingPoints:
         turns = start.new_empty(len(start), 1).uniform_(*SETTLING, generator=space.problem.generator)
         self._settles_at = torch.where(space.jumps, turns, torch.inf)
 
-    def at(self, done: float) -> Tensor:
+    def at(self, done: Tensor | float) -> Tensor:
         """The valid points (m, k) when the share `done` of the steps is over."""
         settled, free = self._settles_at <= done, self._free.detach()
         valid = self._space.valid(torch.where(settled, self._usual, free))
         self._usual.lerp_(valid, VOTE_MEMORY)
         return valid + (self._free - free) * ~settled
 
-    def descend(self, loss: Callable[[float], Tensor], steps: int, tick: Tick, others: Sequence[Tensor]) -> list[float]:
+    def descend(
+        self, loss: Callable[[Tensor], Tensor], steps: int, tick: Tick, others: Sequence[Tensor]
+    ) -> list[float]:
         """Moves the points, their responses and the `others` within the data's range. Returns the loss curve."""
         space, (least, most) = self._space, self._space.problem.targets.aminmax(dim=0)
 
@@ -44,4 +46,5 @@ class MovingPoints:
             self.targets.clamp_(least, most)
 
         groups: list[tuple[Tensor, Tensor | float]] = [(each, LABEL_RATE) for each in (self.targets, *others)]
-        return adam([(self._free, POINT_RATE * space.units), *groups], loss, steps, tick, constrain)
+        groups.insert(0, (self._free, POINT_RATE * space.units))
+        return adam(groups, loss, steps, tick, constrain, replay=space.problem.replay)

@@ -1,7 +1,7 @@
 """How much is computed at once. A CPU's block should stay in its cache, and a GPU's should outlast its launch."""
 
 BLOCK_NUMBERS = 2**20
-BLOCK_PIXELS = 2**16  # through a convolutional network, whose maps are many times larger
+BLOCK_PIXELS = {"cpu": 2**16, "cuda": 2**21}  # through a convolutional network, whose maps are many times larger
 BLOCK_TEXTS = 4_096  # sorted by length together
 TOKENISED_TEXTS = 1_024
 TILE_SIDE = {"cpu": 1_024, "cuda": 8_192}  # of a kernel matrix

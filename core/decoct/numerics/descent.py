@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from decoct.errors import Diverged
+from decoct.numerics.replay import Replay, unrecorded
 from decoct.progress import Tick
 
 CURVE_POINTS = 50  # enough to draw
@@ -17,11 +18,12 @@ RETREAT, RECOVERY = 0.3, 1.1  # what a step's length is multiplied by after one 
 
 def adam(
     groups: Sequence[tuple[Tensor, Tensor | float]],
-    loss: Callable[[float], Tensor],
+    loss: Callable[[Tensor], Tensor],
     steps: int,
     tick: Tick,
     constrain: Callable[[], object] = lambda: None,
     momentum: float = 0.9,
+    replay: Replay = unrecorded,
 ) -> list[float]:
     """Minimises a stochastic loss in place, in one cycle of Adam, and returns the loss curve.
 
@@ -36,24 +38,30 @@ def adam(
     rates = torch.cat([(rate * torch.ones_like(tensor)).flatten() for tensor, rate in groups])
     mean, square, values = torch.zeros_like(flat), torch.zeros_like(flat), flat.new_zeros(steps)
     sound, length = flat.clone(), flat.new_ones(())
-    for step in range(steps):
-        done = step / steps
-        tick(done)
+    schedule = flat.new_tensor([_schedule(step, steps, momentum) for step in range(steps)])
+    done, new_in_mean, new_in_square, pace = now = schedule[0].clone()
+
+    @replay
+    @torch.no_grad()
+    def advance() -> Tensor:
         with torch.enable_grad():
             value = loss(done)
-        slopes = torch.autograd.grad(value, tensors, materialize_grads=True)
-        with torch.no_grad():
-            slope = torch.cat([each.flatten() for each in slopes])
-            values[step] = value + 0 * (slope @ slope)  # not finite unless both are
-            finite = values[step].isfinite()
-            sound, slope = torch.where(finite, flat, sound), torch.where(finite, slope, mean)
-            length = torch.where(finite, RECOVERY * length, RETREAT * length).clamp_(max=1)
-            mean.lerp_(slope, (1 - momentum) / (1 - momentum ** (step + 1)))
-            square.lerp_(slope.square_(), 0.01 / (1 - 0.99 ** (step + 1)))
-            # The last step has no length, so the tensors end where the loss is known to be finite.
-            pace = min((step + 1) / (WARM_UP * steps), (1 - (step + 1) / steps) / (1 - WARM_UP), 1.0)
-            torch.addcdiv(sound, mean * rates * length, square.sqrt().add_(1e-12), value=-pace, out=flat)
-            constrain()
+        slope = torch.cat([each.flatten() for each in torch.autograd.grad(value, tensors, materialize_grads=True)])
+        value = (value + 0 * (slope @ slope)).to(flat.dtype)  # not finite unless both are
+        finite = value.isfinite()
+        torch.where(finite, flat, sound, out=sound)
+        slope = torch.where(finite, slope, mean)
+        length.mul_(torch.where(finite, RECOVERY, RETREAT)).clamp_(max=1)
+        mean.lerp_(slope, new_in_mean)
+        square.lerp_(slope.square_(), new_in_square)
+        torch.addcdiv(sound, mean * rates * (length * pace), square.sqrt().add_(1e-12), value=-1, out=flat)
+        constrain()
+        return value
+
+    for step in range(steps):
+        tick(step / steps)
+        now.copy_(schedule[step])
+        values[step] = advance()
     for tensor in tensors:
         tensor.requires_grad_(False)
         tensor.data = tensor.data.clone()
@@ -61,8 +69,22 @@ def adam(
     return curve(values[finite] if 2 * finite.sum() > steps else values)
 
 
+def _schedule(step: int, steps: int, momentum: float) -> list[float]:
+    """The share that is done, the newest gradient's weights in the two unbiased means, and the share of the rate."""
+    # The last step has no length, so the tensors end where the loss is known to be finite.
+    pace = min((step + 1) / (WARM_UP * steps), (1 - (step + 1) / steps) / (1 - WARM_UP), 1.0)
+    return [step / steps, (1 - momentum) / (1 - momentum ** (step + 1)), 0.01 / (1 - 0.99 ** (step + 1)), pace]
+
+
 def lbfgs(
-    loss: Callable[[Tensor], Tensor], start: Tensor, low: Tensor, high: Tensor, steps: int, tolerance: float, tick: Tick
+    loss: Callable[[Tensor], Tensor],
+    start: Tensor,
+    low: Tensor,
+    high: Tensor,
+    steps: int,
+    tolerance: float,
+    tick: Tick,
+    replay: Replay = unrecorded,
 ) -> tuple[Tensor, list[float]]:
     """Minimises a non-negative loss within `low` and `high`. Returns the best point and the loss curve.
 
@@ -83,20 +105,26 @@ def lbfgs(
     value, slope = evaluate(point)
     moves, changes = (point.new_zeros(HISTORY, point.numel()) for _ in range(2))
     scale = 0.01 * (high - low).expand_as(point).norm() / slope.norm().clamp(min=1e-20)
-    length, values = point.new_ones(()), [value]
-    for step in range(1, steps + 1):
-        tick(step / steps)
+    length, values = point.new_ones(()), [value.clone()]
+
+    @replay
+    def advance() -> None:
         trial = (point - length * _newton_step(slope, moves, changes, scale).view_as(point)).clamp(low, high)
         trial_value, trial_slope = evaluate(trial)
         move, change = (trial - point).flatten(), trial_slope - slope
         curvature = move @ change
         convex, better = curvature > 1e-3 * move.norm() * change.norm(), trial_value < value
-        moves = torch.cat([moves[1:], torch.where(convex, move, 0)[None]])
-        changes = torch.cat([changes[1:], torch.where(convex, change, 0)[None]])
-        scale = torch.where(convex, curvature / (change @ change), torch.where(better, 2 * scale, scale))
-        point, slope = torch.where(better, trial, point), torch.where(better, trial_slope, slope)
-        value, length = torch.where(better, trial_value, value), torch.where(better, 1.0, RETREAT * length)
-        values.append(value)
+        for history, newest in ((moves, move), (changes, change)):
+            history.copy_(torch.cat([history[1:], torch.where(convex, newest, 0)[None]]))
+        scale.copy_(torch.where(convex, curvature / (change @ change), torch.where(better, 2 * scale, scale)))
+        for best, tried in ((point, trial), (slope, trial_slope), (value, trial_value)):
+            torch.where(better, tried, best, out=best)
+        length.mul_(RETREAT).masked_fill_(better, 1)
+
+    for step in range(1, steps + 1):
+        tick(step / steps)
+        advance()
+        values.append(value.clone())
         if step % CHECK_EVERY == 0 and values[-1 - CHECK_EVERY] - value <= tolerance * value.abs():
             break
     return point, curve(torch.stack(values))

@@ -16,6 +16,7 @@ from decoct.data.source import Raw
 from decoct.encoders.layers import run
 from decoct.errors import InputError
 from decoct.numerics.distances import nearest
+from decoct.numerics.exactness import exact_arithmetic
 from decoct.result.contents import Contents
 from decoct.result.report.exhibits import Exhibits
 from decoct.result.storage import open_contents, save_contents
@@ -39,11 +40,13 @@ class Result(Contents):
         points = Exhibits(self.points, self.labels, rows)
         return render_report(self.diagnostics, self.options, self.classes, points, self.page)
 
+    @exact_arithmetic()
     def encode(self, x: Any) -> np.ndarray:
         """Raw rows, or a file of them, to latents (n, p)."""
         blocks = [latents.cpu().numpy() for latents in self._encoded(x)]
         return np.concatenate([self.points[:0], *blocks])
 
+    @exact_arithmetic()
     def decode(self, z: Any) -> Raw:
         """Latents (n, p) to raw rows. After a pretrained model, to the nearest of the rows in `decoded`."""
         latents, p = self._tensor(z), self.points.shape[1]
@@ -53,6 +56,7 @@ class Result(Contents):
             return take_rows(self.decoded, nearest(latents, self._tensor(self.points)).cpu().numpy())
         return self.vectoriser.preparation.restore(run(self.codec.decoder, latents).cpu().numpy())
 
+    @exact_arithmetic()
     def predict(self, x: Any) -> np.ndarray:
         """Labels for raw rows, from a Gaussian process on the distilled set alone."""
         if self.labels is None:

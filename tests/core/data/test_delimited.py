@@ -215,7 +215,7 @@ def test_an_upload_shows_what_was_understood(saved, sales):
         ("a,b\n1,inf\n2,3\n", {}, "'b' holds infinity in data row 1"),
         ("a\né\n".encode("cp1252"), {"encoding": "utf-8"}, "not all utf-8"),
         ("a\n1\n", {"encoding": "zlib"}, "encoding='zlib' is unknown"),
-        (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], {}, "cut short"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-9], {}, "cut short"),
     ],
 )
 def test_unreadable_files_are_refused_with_their_cause(prepare, saved, content, options, words):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +35,8 @@ JOBS = {
     "ld elbo": (X, Y, {"method": "ld", "objective": "elbo", "init": "dpp"}),
     "ld rows": (X, X[:, 0], {"method": "ld", "output": "rows"}),
     "ld table": (TABLE, Y, {"method": "ld"}),
+    "ld many classes": (X, np.arange(400) % 40, {"method": "ld", "m": 300}),
+    "ld supervised numbers": (X, X[:, 0], {"method": "ld", "encoder": "supervised"}),
     "ld supervised": (IMAGES, Y, {"method": "ld", "encoder": "supervised"}),
 }
 
@@ -57,12 +60,33 @@ def test_a_seed_repeats_and_no_tensor_is_made_on_the_default_device(name):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", JOBS)
 def test_cuda_repeats_and_agrees_with_the_cpu(name, tmp_path):
-    cpu, cuda, again = (job(name, device=device) for device in ("cpu", "cuda", "cuda"))
-    np.testing.assert_allclose(cuda.points, again.points, atol=1e-4)
-    # The devices draw different random numbers, so their points differ and only their quality can agree.
-    assert cuda.diagnostics["dmmd"] == pytest.approx(cpu.diagnostics["dmmd"], rel=0.5, abs=0.02)
+    cuda = job(name, device="cuda")
+    np.testing.assert_array_equal(cuda.points, job(name, device="cuda").points)
+    # The devices draw different random numbers, so their results can agree only as well as two seeds do.
+    found = np.array(
+        [[job(name, device=each, seed=seed).diagnostics["dmmd"] for seed in range(6)] for each in ("cpu", "cuda")]
+    )
+    gaps = found[1] - found[0]
+    assert abs(gaps.mean()) < 4 * gaps.std(ddof=1) / 6**0.5 + 0.01 * found.mean()
     rows = JOBS[name][0][:20]
-    np.testing.assert_allclose(decoct.load(cuda.save(tmp_path), "cpu").encode(rows), cuda.encode(rows), atol=0.05)
+    np.testing.assert_allclose(decoct.load(cuda.save(tmp_path), "cpu").encode(rows), cuda.encode(rows), atol=1e-4)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", JOBS)
+def test_recorded_steps_give_what_plain_ones_do(name, monkeypatch):
+    recorded = job(name, device="cuda")
+    monkeypatch.setattr("decoct.numerics.replay._Recorded", lambda step, generator: step)
+    np.testing.assert_array_equal(job(name, device="cuda").points, recorded.points)
+
+
+@pytest.mark.gpu
+def test_jobs_in_several_threads_share_a_card():
+    names = ["ld", "bdc", "ld table", "bdc rows", "ld supervised", "bdc images"]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(job, names))
+    for name, result in zip(names, together, strict=True):
+        np.testing.assert_array_equal(result.points, job(name).points)
 
 
 def test_a_fresh_command_line_gives_the_same_points(tmp_path, monkeypatch):
@@ -82,6 +106,15 @@ def test_a_fit_that_diverges_fails_with_its_cause(x):
 
     with pytest.raises(decoct.Diverged, match="gradient was not finite"):
         quick(x, method="bdc", m=12, kernel=Cusp())
+
+
+def test_the_callers_own_arithmetic_has_no_say_and_is_put_back(request):
+    usual, cudnn, matmul = job("bdc images"), torch.backends.cudnn, torch.backends.cuda.matmul
+    for owner, name in ((cudnn, "benchmark"), (matmul, "allow_tf32")):
+        request.addfinalizer(partial(setattr, owner, name, False))
+        setattr(owner, name, True)
+    np.testing.assert_array_equal(job("bdc images").points, usual.points)
+    assert (cudnn.benchmark, cudnn.deterministic, cudnn.allow_tf32, matmul.allow_tf32) == (True, False, True, True)
 
 
 def test_another_seed_gives_other_points():

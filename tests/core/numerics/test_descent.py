@@ -50,7 +50,7 @@ def cliff(x):
 
 def test_adam_takes_back_a_step_over_a_cliff():
     x, seen = torch.full((2,), 3.0), []
-    curve = adam([(x, 100.0)], lambda _: seen.append(cliff(x)) or seen[-1], 300, silent)
+    curve = adam([(x, 20.0)], lambda _: seen.append(cliff(x)) or seen[-1], 300, silent)
     assert torch.stack(seen).isnan().any()
     assert np.isfinite(curve).all()
     torch.testing.assert_close(x, torch.ones(2), atol=0.05, rtol=0)

@@ -41,14 +41,16 @@ def fit_decoder(problem: Problem, domain: Domain, points: Tensor, tick: Tick) ->
     weight, bias = points.new_zeros(points.shape[1], rows.shape[1]), torch.zeros_like(centre)
     first = torch.arange(min(DECODER_BATCH, len(rows)), device=device)
 
-    def loss(done: float) -> Tensor:
-        batch = rows[(first + round(done * steps) * DECODER_BATCH) % len(rows)]
+    def loss(done: Tensor) -> Tensor:
+        batch = rows[(first + (done * steps).round().long() * DECODER_BATCH) % len(rows)]
         some = torch.randperm(len(points), generator=problem.generator, device=device)[:DECODER_BATCH]
         decoded = torch.addmm(plain[some] + bias, inputs[some], weight).clamp(low, high)
         # Giving each batch the data's own mean removes most of its sampling noise.
         return mmd_loss(kernel, decoded - centre, batch.sub_(batch.mean(0)), uniform(batch))
 
     rate = DECODER_RATE * float(spread(rows[first]))
-    curve = adam([(weight, rate), (bias, rate / 2)], loss, steps, tick, momentum=DECODER_MOMENTUM)
+    curve = adam(
+        [(weight, rate), (bias, rate / 2)], loss, steps, tick, momentum=DECODER_MOMENTUM, replay=problem.replay
+    )
     decoder = corrected(codec.decoder, Affine.of(weight / scales[:, None], bias))
     return replace(codec, decoder=decoder, losses={**codec.losses, "decoder": curve})

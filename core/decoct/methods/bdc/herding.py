@@ -1,9 +1,12 @@
 """Picks the real rows whose kernel mean is nearest to the data's: kernel herding, then annealed exchanges."""
 
+from functools import partial
+
 import torch
 from torch import Generator, Tensor
 
 from decoct.methods.bdc.sketch import Sketch
+from decoct.numerics.replay import replay_with
 from decoct.progress import Tick
 
 HEAT = 0.15  # the first temperature, over the spread of the candidates' costs after herding
@@ -22,22 +25,26 @@ def herd(sketch: Sketch, cells: Tensor, m: int, passes: int, generator: Generato
     means, crowding = means.float(), gram.diagonal() / 2
     barred = torch.zeros_like(means)  # infinite for the rows that are taken
     strangers = torch.zeros_like(gram[:m]).masked_fill_(cells != cells[:m, None], torch.inf)
-    # Adding Gumbel noise to the costs makes their argmin a draw from the Boltzmann distribution.
-    noise = means.new_empty(2 * len(means)).exponential_(generator=generator).clamp_(min=1e-20).log_()
-    heat = means.new_zeros(())
-    for number in range(passes):
-        tick(number / passes)
-        warmth = heat * max(0.0, 1 - number / max(1, passes - COLD_PASSES))
-        draws = noise * warmth
+    noise = means.new_zeros(2 * len(means))
+
+    def sweep(*, adding: bool) -> None:
         for place, slot in enumerate(chosen.split(1)):
-            if number:
-                crowding -= gram[slot][0]
+            if not adding:
+                crowding.sub_(gram[slot][0])
                 barred.index_fill_(0, slot, 0)
-            offset = (number * m + place) * NOISE_STRIDE % len(means)
-            cost = torch.add(crowding, means, alpha=-(m if number else place + 1)).add_(barred).add_(strangers[place])
-            slot.copy_(cost.add_(draws[offset : offset + len(means)]).argmin())
-            crowding += gram[slot][0]
+            offset = place * NOISE_STRIDE % len(means)
+            cost = torch.add(crowding, means, alpha=-(place + 1 if adding else m)).add_(barred).add_(strangers[place])
+            slot.copy_(cost.add_(noise[offset : offset + len(means)]).argmin())
+            crowding.add_(gram[slot][0])
             barred.index_fill_(0, slot, torch.inf)
-        if number == 0:
-            heat = HEAT * (crowding - m * means - gram.diagonal() / 2).std(correction=0)
+
+    sweep(adding=True)
+    heat = HEAT * (crowding - m * means - gram.diagonal() / 2).std(correction=0)
+    exchange = replay_with(generator)(partial(sweep, adding=False))
+    for number in range(1, passes):
+        tick(number / passes)
+        # Adding Gumbel noise to the costs makes their argmin a draw from the Boltzmann distribution.
+        noise.exponential_(generator=generator).clamp_(min=1e-20).log_()
+        noise.mul_(heat * max(0.0, 1 - number / max(1, passes - COLD_PASSES)))
+        exchange()
     return chosen

@@ -32,7 +32,7 @@ def refine(space: Space, sketch: Sketch, rows: Tensor, start: Tensor, tick: Tick
     if space.jumps.any():
         return _stochastic_pass(space, sketch, rows, start, steps, tick)
     tolerance, bounds = TOLERANCE / WORK[problem.options.effort], (rows.amin(0), rows.amax(0))
-    points, curve = lbfgs(sketch.squared_mmd, start, *bounds, steps, tolerance, part(tick, 0, 0.7))
+    points, curve = lbfgs(sketch.squared_mmd, start, *bounds, steps, tolerance, part(tick, 0, 0.7), problem.replay)
     if problem.task.outputs:
         points, _ = _stochastic_pass(space, sketch, rows, points, steps // 3, part(tick, 0.7, 1))
     return points, curve
@@ -47,7 +47,7 @@ def _stochastic_pass(
     panel = Panel(TAUGHT, rows.device)
     energy = float(sketch.landmarks[:, :width].square().sum(1).mean()) or 1.0
 
-    def loss(done: float) -> Tensor:
+    def loss(done: Tensor) -> Tensor:
         points = moving.at(done)
         total = sketch.squared_mmd(with_labels(points, moving.targets))
         if not task.outputs:

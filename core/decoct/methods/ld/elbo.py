@@ -65,7 +65,7 @@ def maximise_elbo(space: Space, moving: MovingPoints, tick: Tick) -> list[float]
         )
         strategy.variational_params_initialized.fill_(1)
 
-        def loss(done: float) -> Tensor:
+        def loss(done: Tensor) -> Tensor:
             rows = torch.randint(len(latents), (batch,), generator=problem.generator)
             strategy.inducing_points = space.to_latents(moving.at(done))
             return -elbo(model(latents[rows]), problem.task.values(problem.targets[rows]).T).sum()

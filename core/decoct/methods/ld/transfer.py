@@ -26,7 +26,7 @@ def transfer(space: Space, moving: MovingPoints, tick: Tick) -> list[float]:
     energy = float(head(latents).square().sum(1).mean()) or 1.0
     soft_values, panel = task.values(moving.targets).clone(), Panel(STAND_INS, latents.device)
 
-    def errors(done: float) -> Tensor:
+    def errors(done: Tensor | float) -> Tensor:
         points = space.to_latents(moving.at(done))
         some, rows, columns = episodes.draw()
         hard, soft = (each[some][:, columns] for each in (task.values(moving.targets), soft_values))

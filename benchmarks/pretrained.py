@@ -29,10 +29,11 @@ def main() -> None:
         x, y, test = arrays["x"][some], arrays["y"][some], (arrays["x_test"][half], arrays["y_test"][half])
     options = {"label": given.label, "model": given.model, "ipc": given.ipc}
     figures = decoct.distill(x, y, test=test, method="ld", encoder="pretrained", **options).diagnostics
-    scores, rows = figures["scores"], figures["rows"] + figures["rows_held_out"]
+    scores = figures["scores"]
+    rows = scores["full_rows"] + scores["test_rows"]
     print(f"{figures['m']} x {figures['p']} points; {rows / figures['seconds']['prepare']:.0f} rows embedded a second")
     print(f"| Trained on | {' | '.join(scores['learners'])} |\n{'|---' * (len(scores['learners']) + 1)}|")
-    for name, title in (("distilled", "LD"), ("random", "Random rows"), ("full", f"{scores['full_rows']:,} rows")):
+    for name, title in (("distilled", "LD"), ("random", "Random rows"), ("full", "All rows")):
         print(f"| {title} | {' | '.join(f'{100 * each[name]:.1f}' for each in scores['learners'].values())} |")
 
 

@@ -38,7 +38,7 @@ def lead(figures: dict[str, Any], metric: str, over: str = "random", of: str = "
 def judge(d: Diagnostics, options: dict[str, Any]) -> dict[str, str]:
     """The diagnostics' `verdict` and `standing`."""
     keeps_distribution = TRAITS[d["method"]].keeps_distribution
-    findings = [*_learning(d, options, keeps_distribution), *(_distribution(d) if keeps_distribution else ())]
+    findings = [*_learning(d, options, keeps_distribution), *(_distribution(d, options) if keeps_distribution else ())]
     standing = next((each for each in ("behind", "unclear") if any(one.standing == each for one in findings)), "good")
     headline = _scores(d) if "scores" in d else _distance(d) if keeps_distribution else f"{_subject(d)} not scored."
     return {"verdict": " ".join([headline, *(each.words for each in findings), _size(d)]), "standing": standing}
@@ -161,7 +161,7 @@ def _remedy(d: Diagnostics, mean: dict[str, float], keeps_distribution: bool) ->
     return "Try a higher effort." if d["use"] == "points" else "Use random rows, or try a higher effort."
 
 
-def _distribution(d: Diagnostics) -> list[Finding]:
+def _distribution(d: Diagnostics, options: dict[str, Any]) -> list[Finding]:
     findings, faults, realism = [], [], d.get("realism", {})
     if (gain := d["random"]["dmmd"] - d["dmmd"]) <= d["uncertainty"]["dmmd"]:
         loses_in_encoding = d["p"] < d["width"] and d["rmmd"] > d["emmd"]
@@ -177,8 +177,9 @@ def _distribution(d: Diagnostics) -> list[Finding]:
     if (told := realism.get("told_apart")) and told["auc"] - 0.5 > told["noise"]:
         faults.append(f"a classifier tells them from real rows with an AUC of {told['auc']:.2f}")
     if faults:
-        words = f"They do not pass for real rows: {'; '.join(faults)}."
-        findings.append(Finding("behind", words + ' Try output="rows".'))
+        are_real = options["output"] == "rows"
+        words = f"They do not pass for {'a sample of the' if are_real else 'real'} rows: {'; '.join(faults)}."
+        findings.append(Finding("behind", words + (" Use random rows." if are_real else ' Try output="rows".')))
     return findings
 
 

@@ -92,8 +92,8 @@ def _write_files(result: Contents, report: str | None, folder: Path) -> list[str
     names = [each for each in ARTIFACTS if (folder / each).exists()]
     (folder / MANIFEST).write_bytes(_json_bytes(_manifest(result, names)))
     with zipfile.ZipFile(folder / BUNDLE, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
-        for each in [*(name for name in names if name != COMPACT), MANIFEST]:
-            bundle.write(folder / each, each)
+        for each in [*names, MANIFEST]:
+            bundle.write(folder / each, each, zipfile.ZIP_STORED if each == COMPACT else None)
     return [*names, BUNDLE, MANIFEST]
 
 

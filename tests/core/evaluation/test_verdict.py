@@ -5,7 +5,7 @@ import pytest
 
 from decoct.evaluation.verdict import judge
 
-OPTIONS = {"evaluate": True, "learner": "any", "keep": None}
+OPTIONS = {"evaluate": True, "learner": "any", "keep": None, "output": "synthetic"}
 AHEAD, LEVEL, BEHIND = (0.8, 0.6, 0.9), (0.695, 0.7, 0.9), (0.6, 0.7, 0.9)
 
 
@@ -68,6 +68,14 @@ def test_a_named_learner_decides_alone():
     found = judge(given, OPTIONS | {"learner": "linear"})
     assert found["standing"] == "good"
     assert "train the linear learner to an accuracy of 80.0%" in found["verdict"]
+
+
+@pytest.mark.parametrize(("output", "advice"), [("synthetic", 'Try output="rows"'), ("rows", "Use random rows")])
+def test_rows_that_a_classifier_tells_apart_are_red_whatever_their_mmd(output, advice):
+    given = diagnostics(method="bdc", realism={"told_apart": {"auc": 0.9, "noise": 0.1}})
+    found = judge(given, OPTIONS | {"output": output})
+    assert found["standing"] == "behind"
+    assert f"with an AUC of 0.90. {advice}." in found["verdict"]
 
 
 def test_unscored_points_of_ld_are_never_green():

@@ -88,6 +88,22 @@ def test_a_table_goes_in_as_numbers_and_category_positions(tmp_path):
     np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-4)  # every column is kept, so nothing is lost
 
 
+def test_a_hidden_category_is_unknown_to_the_graphs_too(tmp_path):
+    x = numbers(2)
+    table = pd.DataFrame({"soil": np.where(x[:, 0] > 0, "clay", "sand"), "height": x[:, 1]})
+    table.loc[7, "soil"] = "peat"  # its slot lies between the other two
+    result = decoct.distill(table, method="bdc", holdout=0, **QUICK)
+    folder = result.to_onnx(tmp_path)
+    assert result.diagnostics["width"] == 4
+    assert "peat" not in (folder / "columns.json").read_text()
+
+    rows = cells(table, folder)
+    np.testing.assert_allclose(run(folder / "encoder.onnx", rows=rows), result.encode(table), atol=2e-4)
+    latents = np.random.default_rng(0).standard_normal((200, result.points.shape[1]), np.float32)
+    found, expected = run(folder / "decoder.onnx", latents=latents), cells(result.decode(latents), folder)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
 def tiny_model(config, folder):
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
@@ -113,8 +129,8 @@ def test_text_goes_in_as_its_embedding(tmp_path):
     notes = [" ".join(each) for each in np.random.default_rng(0).choice(words[5:], (ROWS, 6))]
     table = pd.DataFrame(numbers(3)).add_prefix("x").assign(note=notes, kind=Y)
     result = decoct.distill(table, label="kind", text="note", method="ld", model=model, p=4, **QUICK)
-    folder = result.to_onnx(tmp_path / "onnx")
+    folder = decoct.load(result.save(tmp_path / "all") / "compact.zip").to_onnx(tmp_path / "onnx")
 
-    embedding = result.vectoriser.embedder.texts(notes, lambda _: None).numpy()
+    embedding = result.vectoriser.embedder.texts(notes, lambda _: None).cpu().numpy()
     found = run(folder / "encoder.onnx", rows=cells(table, folder), embedding=embedding)
     np.testing.assert_allclose(found, result.encode(table), atol=2e-4)

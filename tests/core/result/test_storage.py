@@ -49,7 +49,7 @@ def test_regression_opens_whole(waves, tmp_path):
 def test_the_bundle_holds_every_other_file_at_its_top(result, tmp_path):
     names = {each.name for each in result.save(tmp_path).iterdir()}
     assert {"points.npy", "labels.npy", "decoded.npy", "decoder.safetensors", "report.html", "images.zip"} <= names
-    assert set(zipfile.ZipFile(tmp_path / "bundle.zip").namelist()) == names - {"bundle.zip", "compact.zip"}
+    assert set(zipfile.ZipFile(tmp_path / "bundle.zip").namelist()) == names - {"bundle.zip"}
 
 
 def test_saving_replaces_an_earlier_result_and_nothing_else(result, tmp_path):

@@ -63,7 +63,8 @@ def _write_encoder(result: Contents, steps: Steps, path: Path) -> None:
     if preparation.width:
         inputs["rows"] = steps.restore(torch.zeros(EXAMPLE_ROWS, preparation.width))
     if preparation.has_text:
-        inputs["embedding"] = torch.zeros(EXAMPLE_ROWS, result.diagnostics["width"] - preparation.width)
+        width = _on_cpu(result.codec.decoder)(torch.from_numpy(result.points[:1])).shape[1]
+        inputs["embedding"] = torch.zeros(EXAMPLE_ROWS, width - preparation.width)
 
     def encode(*given: Tensor) -> Tensor:
         parts = [steps.prepare(given[0])] if preparation.width else []

@@ -18,7 +18,7 @@ MANY_VALUES = 32  # among as many as eight times that many rows
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitPlan:
     name: str
     stride: int  # between the outputs that it is scored on
     work: Workload  # on the largest set
@@ -28,11 +28,13 @@ class Plan:
         """For a set of this many rows."""
         return LEARNERS[self.name].seconds(replace(self.work, rows=round(min(rows, self.work.rows) * self.kept)))
 
-    def with_work(self, **sizes: int) -> "Plan":
+    def with_work(self, **sizes: int) -> "FitPlan":
         return replace(self, work=replace(self.work, **sizes))
 
 
-def plan_fits(names: list[str], sizes: list[int], m: int, test: np.ndarray, task: Task, options: Options) -> list[Plan]:
+def plan_fits(
+    names: list[str], sizes: list[int], m: int, test: np.ndarray, task: Task, options: Options
+) -> list[FitPlan]:
     """For sets of these sizes. One of more than m rows is cut to what the learner has time for.
 
     A learner that is too slow even for m rows is left out, unless it is the first or the user's own.
@@ -44,7 +46,7 @@ def plan_fits(names: list[str], sizes: list[int], m: int, test: np.ndarray, task
     for name in names:
         stride = math.ceil(task.outputs / LEARNERS[name].most_outputs.get(task.name, task.outputs))
         work = replace(whole, outputs=math.ceil(task.outputs / stride))
-        plan = Plan(name, stride, work, 1 / stride if task.classes is not None else 1)
+        plan = FitPlan(name, stride, work, 1 / stride if task.classes is not None else 1)
         seconds = unit * max(LEARNERS[name].share, NAMED_SHARE * (name == options.learner))
         while plan.work.tests > TEST_ROWS[0] and small * plan.seconds(m) > seconds / 2:
             plan = plan.with_work(tests=plan.work.tests - TEST_ROWS[0])
@@ -57,7 +59,7 @@ def plan_fits(names: list[str], sizes: list[int], m: int, test: np.ndarray, task
         spare += seconds - sum(map(plan.seconds, sizes))
 
     # What the quick learners leave goes to those that can then take every row.
-    def lacking(plan: Plan) -> float:
+    def lacking(plan: FitPlan) -> float:
         return plan.with_work(rows=whole.rows).seconds(whole.rows) - plan.seconds(whole.rows)
 
     for plan in sorted(plans, key=lacking):

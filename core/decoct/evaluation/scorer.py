@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from decoct.evaluation.metrics import METRICS, accuracy, log_loss
-from decoct.evaluation.plans import Plan, plan_fits
+from decoct.evaluation.plans import FitPlan, plan_fits
 from decoct.learners import LEARNERS
 from decoct.learners.learner import Setting
 from decoct.options import WITHOUT_CHANCES, MetricName, Options
@@ -71,7 +71,7 @@ class Scorer:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _outcome(self, plan: Plan, given: Examples, m: int) -> Outcome:
+    def _outcome(self, plan: FitPlan, given: Examples, m: int) -> Outcome:
         name, stride, tests, given = plan.name, plan.stride, plan.work.tests, given[: plan.work.rows]
         task, kept, targets = self.task.narrowed(stride, given.targets)
         _, asked, truth = self.task.narrowed(stride, self.test.targets)

@@ -1,6 +1,8 @@
 """One real server for the client, the command line and the page. Each test has a key, and so a world, of its own."""
 
+import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,3 +71,24 @@ def slow_npz(tmp_path):
     """With m=1500 at high effort, a job on this lasts long enough to be cancelled."""
     np.savez(tmp_path / "slow.npz", x=np.random.default_rng(0).standard_normal((6000, 64), np.float32))
     return tmp_path / "slow.npz"
+
+
+@pytest.fixture
+def plants_xlsx(plants_csv):
+    """200 rows to train on in the first sheet, and 100 others in the second."""
+    table, path = pd.read_csv(plants_csv), plants_csv.with_suffix(".xlsx")
+    with pd.ExcelWriter(path) as writer:
+        table[:200].to_excel(writer, sheet_name="spring", index=False)
+        table[200:].to_excel(writer, sheet_name="autumn", index=False)
+    return path
+
+
+@pytest.fixture(scope="package")
+def upgraded_server(tmp_path_factory):
+    """A server on the data folder that release 0.1.0 left behind, and its jobs with scores and without."""
+    folder = tmp_path_factory.mktemp("upgraded")
+    with zipfile.ZipFile(Path(__file__).parents[1] / "stored/0.1.0/service.zip") as archive:
+        archive.extractall(folder)
+    *_, unscored, scored = json.loads((folder / "listed.json").read_text())["jobs"]
+    with serving(folder) as server:
+        yield server, scored, unscored

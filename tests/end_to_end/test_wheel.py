@@ -52,7 +52,7 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
 
     printed = subprocess.check_output([home / "bin/decoct", "demo"], **away)
 
-    assert printed.count("This set of 50 points") == 2
+    assert printed.count("These 50 points train") == 2
     for method in ("ld", "bdc"):
         assert np.load(tmp_path / "decoct-demo" / method / "decoded.npy").shape == (50, 8, 8)
         assert "data:image/png" in (tmp_path / "decoct-demo" / method / "report.html").read_text("utf-8")

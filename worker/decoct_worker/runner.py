@@ -77,7 +77,8 @@ class Runner:
             if id is not None:
                 dataset = store.get(DatasetRecord, id)
                 files[role] = (dataset.key, dataset.name)
-                options |= {"test_options": dataset.read_options} if role == "test" else {}
+                if role == "test":
+                    options["test_options"] = dataset.read_options
         if job.encoder_from is not None:
             files["encoder_from"] = (f"{store.get(JobRecord, job.encoder_from).prefix}/bundle.zip", "bundle.zip")
         return {"scratch": str(scratch), "files": files, "options": options, "prefix": job.prefix}

@@ -42,13 +42,13 @@ def print_summary(diagnostics: dict[str, Any], folder: Path | None = None) -> No
     from decoct.evaluation.verdict import TRAINED_ON
     from decoct.evaluation.wording import METRIC_NAMES, distance, figure, score
 
-    scores = diagnostics.get("scores")
-    rows = [
-        [METRIC_NAMES[scores["metric"]] if scores else "", "this set", "random rows", "real rows" if scores else ""]
-    ]
-    for name, learner in scores["learners"].items() if scores else ():
-        *cells, full = (score(learner[key], diagnostics["scores"]["metric"]) for key in TRAINED_ON)
-        rows.append([name, *cells, f"{full} from {learner.get('full_rows', diagnostics['scores']['full_rows']):,}"])
+    rows = [["", "this set", "random rows", ""]]
+    if scores := diagnostics.get("scores"):
+        rows = [[METRIC_NAMES[scores["metric"]], "this set", "random rows", "real rows"]]
+        for name, learner in scores["learners"].items():
+            *cells, full = (score(learner[key], scores["metric"]) for key in TRAINED_ON)
+            full_rows = learner.get("full_rows", scores["full_rows"])  # 0.1.0 stored one count for all learners
+            rows.append([name, *cells, f"{full} from {full_rows:,}"])
     rows.append(["DMMD", distance(diagnostics, "dmmd"), figure(diagnostics["random"]["dmmd"]), ""])
     print_prose(diagnostics["verdict"])
     click.echo()

@@ -15,13 +15,18 @@ from decoct_app.cli.display import print_json, print_summary, progress_bar
 from decoct_app.cli.flags import connect, given_values, json_flag, key_flag, model_flags, server_flag
 
 LIMIT_PREFIX, TEST_PREFIX = "max_", "test_"
-TEST_FLAGS = [
-    each for each in model_flags(ReadOptions, TEST_PREFIX) if str(each.name).removeprefix(TEST_PREFIX) in LAYOUT_OPTIONS
-]
 DATA = click.Path(exists=True, path_type=Path)
 
 
-@click.command(params=[*model_flags(Options), *TEST_FLAGS, *model_flags(Limits, LIMIT_PREFIX)])
+def _test_flags() -> list[click.Option]:
+    """The test file's own layout. The other read options hold for both files."""
+    flags = {str(each.name).removeprefix(TEST_PREFIX): each for each in model_flags(ReadOptions, TEST_PREFIX)}
+    for name in LAYOUT_OPTIONS:
+        flags[name].help = f"As --{name.replace('_', '-')}, for the --test file."
+    return [flags[name] for name in LAYOUT_OPTIONS]
+
+
+@click.command(params=[*model_flags(Options), *_test_flags(), *model_flags(Limits, LIMIT_PREFIX)])
 @click.argument("file", type=DATA)
 @click.option("--test", type=DATA, help="A second file to measure on, in place of held-out rows.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to save.  [default: a new folder]")

@@ -10,9 +10,11 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
+from decoct import load
 from services import COMPUTE, PATIENCE, answers, decoct, free_port, points, serving, submit, until, upload, wait
 
 
@@ -56,6 +58,31 @@ def test_one_request_takes_a_job_to_its_end(server):
         return {line["message"] for line in lines if line.get("job_id") == job["id"]}
 
     until(lambda: logged() == {"job queued", "job started", "job succeeded"})
+
+
+def test_compact_zip_has_the_reported_size_and_loads(server, tmp_path):
+    job = wait(server.http, submit(server.http, upload(server.http)))
+    content = server.http.get(f"/v1/jobs/{job['id']}/artifacts/compact.zip").content
+    assert len(content) == job["diagnostics"]["bytes"]["output"]
+    (tmp_path / "compact.zip").write_bytes(content)
+    expected = np.load(io.BytesIO(points(server.http, job["id"])))
+    np.testing.assert_array_equal(load(tmp_path / "compact.zip").points, expected)
+
+
+def test_a_test_dataset_is_read_as_it_was_uploaded(server, plants_xlsx):
+    http, book = server.http, plants_xlsx.read_bytes()
+    train, test = (upload(http, book, "plants.xlsx", sheet=sheet) for sheet in ("spring", "autumn"))
+    job = wait(http, submit(http, train, test_dataset_id=test, label="species", evaluate=True))
+    assert (job["diagnostics"]["rows"], job["diagnostics"]["scores"]["test_rows"]) == (200, 100)
+
+
+def test_a_job_takes_group_and_keep(server):
+    http, x = server.http, np.random.default_rng(0).standard_normal(1200)
+    visits = pd.DataFrame({"patient": np.arange(1200) // 3, "dose": x, "cured": x > 0}).to_csv(index=False)
+    options = {"m": None, "keep": 0.5, "group": "patient", "label": "cured", "learner": "linear", "evaluate": True}
+    figures = wait(http, submit(http, upload(http, visits.encode(), "visits.csv"), **options))["diagnostics"]
+    assert figures["m"] == min(each["m"] for each in figures["m_curve"] if each["kept"] >= 0.5)
+    assert figures["scores"]["test_rows"] == 3 * figures["scores"]["independent_rows"]
 
 
 def test_events_follow_a_job_to_its_end(server):

@@ -101,7 +101,7 @@ def test_a_jobs_life_on_a_server(remote, pictures_zip):
 
     assert remote("jobs", "list").stdout.splitlines()[1].split()[::3][:2] == [job, "succeeded"]
     assert json.loads(remote("jobs", "list", "--status", "failed", "--json").stdout) == []
-    assert "This set of 9 points" in remote("jobs", "show", job).stdout
+    assert "These 9 points" in remote("jobs", "show", job).stdout
     remote("jobs", "download", job, "points.npy", "--out", "second")
     assert [each.read_bytes() for each in Path("second").iterdir()] == [Path("first/points.npy").read_bytes()]
     assert "It has" in remote("jobs", "download", job, "pionts.npy", code=2).stderr
@@ -111,6 +111,27 @@ def test_a_jobs_life_on_a_server(remote, pictures_zip):
     (dataset,) = json.loads(remote("datasets", "list", "--json").stdout)
     remote("datasets", "delete", dataset["id"])
     assert "pictures.zip" not in remote("datasets", "list").stdout
+
+
+@pytest.mark.parametrize("where", ["cli", "remote"])
+def test_a_workbooks_second_sheet_is_the_test_set(where, request, plants_xlsx):
+    run, flags = request.getfixturevalue(where), [*QUICK, "--label", "species", "--test-sheet", "autumn", "--json"]
+    answer = json.loads(run("run", plants_xlsx, *flags, "--sheet", "spring", "--test", plants_xlsx).stdout)
+    assert (answer["diagnostics"]["rows"], answer["diagnostics"]["scores"]["test_rows"]) == (200, 100)
+    assert "Give test too" in run("run", plants_xlsx, *flags, code=2).stderr
+
+
+def test_jobs_from_an_earlier_release_are_listed_and_shown(cli, upgraded_server):
+    server, scored, unscored = upgraded_server
+
+    def printed(*arguments):
+        return " ".join(cli("jobs", *arguments, "--server", server.url).stdout.split())
+
+    assert "succeeded bdc 9 0.0546" in printed("list")
+    assert "succeeded ld 9 78.2% accuracy 0.0831" in printed("list")
+    for job, figures in ((scored, "forest 63.6% 63.6% 72.7% from 189"), (unscored, "DMMD 0.0546 0.21")):
+        assert job["diagnostics"]["verdict"] in printed("show", job["id"])
+        assert figures in printed("show", job["id"])
 
 
 def test_a_job_is_cancelled_by_its_id(remote, sdk, slow_npz):

@@ -52,6 +52,14 @@ def test_read_options_and_a_test_set_reach_the_server(sdk, plants_csv, tmp_path)
         assert sdk.dataset(each).columns[2].missing > 100
 
 
+def test_the_test_file_has_its_own_layout(sdk, plants_xlsx, tmp_path):
+    options = {**QUICK, "label": "species", "sheet": "spring", "missing": ["clay"]}
+    job = sdk.distill(plants_xlsx, tmp_path / "out", test=plants_xlsx, test_options={"sheet": "autumn"}, **options)
+    test = sdk.dataset(job.test_dataset_id)
+    assert (job.diagnostics["rows"], test.rows) == (200, 100)
+    assert test.read_options == {"sheet": "autumn", "missing": ["clay"]}
+
+
 def test_every_first_answer_may_be_lost_and_nothing_happens_twice(sdk, meddled, plants_csv, tmp_path):
     lost = set()
 
@@ -185,6 +193,8 @@ def test_slips_are_refused_before_any_request(tmp_path, plants_csv):
     client = Client(transport=httpx.MockTransport(pytest.fail))
     with pytest.raises(InputError, match="Did you mean 'ipc'"):
         client.distill(plants_csv, tmp_path, method="ld", icp=3)
+    with pytest.raises(InputError, match="test_options: shet"):
+        client.distill(plants_csv, tmp_path, method="ld", test=plants_csv, test_options={"shet": "autumn"})
     with pytest.raises(InputError, match="Zip the folder"):
         client.upload(tmp_path)
     with pytest.raises(InputError, match="not an id"):

@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import pandas as pd
@@ -61,25 +62,51 @@ def test_a_dropped_table_becomes_a_report_and_a_download(page, plants_csv, tmp_p
         page.get_by_label("Label", exact=True).select_option("species")
         expect(page.get_by_role("radio", name="LD")).to_be_checked()
         distil(page, 9)
-        expect(report(page).locator("h1")).to_contain_text("This set of 9 points")
+        expect(report(page).locator("h1")).to_contain_text("These 9 rows")
         result = decoct.load(downloaded(page, "Download everything", tmp_path / "bundle.zip"))
         assert (len(result.points), result.options["method"], result.options["effort"]) == (9, "ld", "low")
         # The page works the mean score out again, so it must agree with the report.
-        score = page.locator("#jobs td").nth(1).inner_text().split()[0]
-        assert f"average {score} accuracy" in result.diagnostics["verdict"]
+        score = page.locator("#jobs td").first.inner_text().split()[0]
+        assert f"mean accuracy of {score}," in result.diagnostics["verdict"]
         # The report has its styles, and the frame its height.
         expect(report(page).locator(".tiles")).to_have_css("display", "grid")
         expect(page.locator("#report iframe")).not_to_have_css("height", "150px")
 
         page.get_by_role("radio", name="BDC").check()
         distil(page, 30)
-        expect(report(page).locator("h1")).to_contain_text("This set of 30 points")
+        expect(report(page).locator("h1")).to_contain_text("These 30 rows")
         small, large = (page.locator(f"#chart .{method} .job").bounding_box() for method in ("ld", "bdc"))
         assert small["x"] < large["x"]
 
         page.get_by_role("link", name="LD, 9 points").click()
         page.reload()
-        expect(report(page).locator("h1")).to_contain_text("This set of 9 points")
+        expect(report(page).locator("h1")).to_contain_text("These 9 rows")
+
+
+def test_the_form_sends_what_the_verdict_goes_by(signed_in, sdk, plants_csv):
+    page = signed_in
+    plants = pd.read_csv(plants_csv)
+    plants.assign(bed=plants.index % 270).to_csv(plants_csv, index=False)
+    choose(page, plants_csv)
+    page.get_by_label("Label", exact=True).select_option("species")
+    page.get_by_text("More options").click()
+    page.get_by_label("keep", exact=True).fill("0.5")
+    picked = {"group": "bed", "learner": "linear", "metric": "log_loss"}
+    for name, value in picked.items():
+        page.get_by_label(name, exact=True).select_option(value)
+    distil(page, "")
+    expect(page.locator("#jobs")).to_contain_text("log loss")
+    (job,) = sdk.jobs()
+    assert job.options.items() >= {**picked, "keep": 0.5, "holdout": "auto", "m": None}.items()
+    expect(report(page).locator("#sizes")).to_contain_text("keeps 50%")
+
+
+def test_jobs_from_an_earlier_release_are_shown(page, upgraded_server):
+    server, scored, _ = upgraded_server
+    page.goto(f"{server.url}/#{scored['dataset_id']}/{scored['id']}")
+    expect(page.locator("#jobs .shown")).to_contain_text("78.2% accuracy")
+    expect(report(page).locator("h1")).to_have_text(scored["diagnostics"]["verdict"])
+    expect(page.locator("#jobs")).not_to_contain_text(re.compile("compact|undefined|NaN"))
 
 
 def test_images_by_keyboard_alone_with_a_key(signed_in, pictures_zip, tmp_path):

@@ -119,7 +119,8 @@ function outcome(job) {
   if (job.status === "failed") return wide("failed", `Failed: ${job.error.detail}`);
   if (job.status === "cancelled") return wide("hint", "Cancelled");
   const beside = (measure) => element("td", {}, measure && [measure.words, element("small", {}, `random ${measure.format(measure.random)}`)]);
-  return [element("td", {}, bytes(job.diagnostics.bytes.output), element("small", {}, "compact.zip")), beside(score(job)), beside(distance(job))];
+  const { input, output } = job.diagnostics.bytes;
+  return [beside(score(job)), element("td", {}, bytes(output), element("small", {}, `from ${bytes(input)}`)), beside(distance(job))];
 }
 
 function showProgress(row, { status, progress: { stage, fraction } }) {

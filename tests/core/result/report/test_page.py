@@ -11,6 +11,7 @@ from PIL import Image
 
 import decoct
 from decoct.result.report.gallery import THUMBNAIL
+from decoct.result.report.page import summary_html
 
 MARKUP = "\"><script>alert('x')</script>"
 
@@ -88,6 +89,22 @@ def test_names_stay_text(results):
     for name in (f"{MARKUP} size", f"{MARKUP} clay", f"{MARKUP}2", f"{MARKUP} id"):
         assert name in page.text
     assert "script" not in page.tags
+
+
+def test_names_stay_text_in_the_verdict_the_scores_and_the_rules(tmp_path):
+    random, tag = np.random.default_rng(0), "<script>"
+    start = random.uniform(0, 100, 600)
+    table = pd.DataFrame({f"{tag}start": start, f"{tag}end": start + random.exponential(0.2, 600)})
+    table["kind"] = np.where(start > 70, f"{tag}rare", "common")
+    table[:400].to_csv(train := tmp_path / f"{tag}train.csv", index=False)
+    table[400:].to_csv(test := tmp_path / f"{tag}test.csv", index=False)
+    result = decoct.distill(train, test=test, label="kind", method="bdc", m=40, effort="low")
+    page = Page(result.report)
+    for expected in (f"{tag}train.csv", f"tested on {tag}test.csv", f"class, “{tag}rare”", f"'{tag}start' is at most"):
+        assert expected in page.text
+    assert "script" not in page.tags
+    summary = Page(summary_html(result.diagnostics | {"verdict": tag}))
+    assert tag in summary.text
 
 
 def test_each_class_shows_its_own_images_in_their_colours(results):

@@ -35,7 +35,7 @@ X, Y = np.random.default_rng(0).normal(size=(60, 5)), np.arange(60) % 3
         ({"method": "ld", "test": X}, "test set cannot be used. It has no labels"),
         ({"method": "ld", "test": (X, Y.astype(str))}, "labels '0', '1', '2', which the training data lacks"),
         ({"method": "ld", "m": 9, "keep": 0.9}, "both set the number"),
-        ({"method": "ld", "keep": 0.9}, "keep needs 30 validation rows"),
+        ({"method": "ld", "keep": 0.9}, "keep needs 30 independent validation rows"),
         ({"method": "ld", "metric": "r2"}, "r2"),
         ({"method": "ld", "metric": "auc"}, "auc"),
         ({"method": "ld", "metric": "log_loss", "learner": "svm"}, "no probabilities"),

@@ -4,7 +4,6 @@ Each takes weights (b, n), answers (n, outputs) and targets (n, t), and gives (b
 """
 
 import numpy as np
-from scipy import sparse
 
 SMALLEST_CHANCE = np.finfo(np.float64).eps  # as in scikit-learn
 
@@ -15,6 +14,8 @@ def _mean(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def _sums(weights: np.ndarray, values: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """(b, distinct keys): the weighted sums of `values` within each key, in the keys' order."""
+    from scipy import sparse  # slow to load
+
     return weights @ sparse.csc_array(
         (values.astype(float), (np.arange(len(keys)), np.unique(keys, return_inverse=True)[1]))
     )

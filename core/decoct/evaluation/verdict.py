@@ -15,6 +15,7 @@ FEWEST_INDEPENDENT = 30  # test rows, not counting equal ones or a group's other
 MOSTLY_SEEN = 0.5  # with this share of its rows in the training data, a test set measures only memory
 NEARLY_ALL = 0.9  # of the full data's lead over a constant guess: with that, random rows leave little to gain
 MORE_TEST_ROWS = "Raise holdout, or give a test set."
+RANDOM_WILL_DO = "So many random rows do nearly as well as all of them: use those, or ask for fewer."
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def _learning(d: Diagnostics, options: dict[str, Any], keeps_distribution: bool)
     elif lead(mean, metric, "constant") <= 0:
         findings.append(Finding("unclear", f"That is no better than {constant}. Ask for more rows."))
     elif lead(mean, metric) <= scores["noise"] and not keeps_distribution:
-        findings.append(Finding("unclear", f"The difference from random rows is within the noise. {MORE_TEST_ROWS}"))
+        remedy = RANDOM_WILL_DO if _random_will_do(mean, metric) else MORE_TEST_ROWS
+        findings.append(Finding("unclear", f"The difference from random rows is within the noise. {remedy}"))
     if decoded := scores.get("decoded"):
         words = f"On the decoded points themselves, a {decoded['learner']} scores {_beside(decoded, metric)}"
         if -lead(decoded, metric) > decoded["noise"]:
@@ -150,12 +152,16 @@ def _keeping(d: Diagnostics, options: dict[str, Any]) -> list[Finding]:
     ]
 
 
+def _random_will_do(mean: dict[str, float], metric: str) -> bool:
+    return lead(mean, metric, "constant", "random") >= NEARLY_ALL * lead(mean, metric, "constant", "full")
+
+
 def _remedy(d: Diagnostics, mean: dict[str, float], keeps_distribution: bool) -> str:
     metric = d["scores"]["metric"]
     if keeps_distribution:
         return 'For training learners, use method="ld".'
-    if lead(mean, metric, "constant", "random") >= NEARLY_ALL * lead(mean, metric, "constant", "full"):
-        return "So many random rows do nearly as well as all of them: use those, or ask for fewer."
+    if _random_will_do(mean, metric):
+        return RANDOM_WILL_DO
     if lead(mean, metric) > d["scores"]["noise"]:
         return "Use this set only for the other learners."
     return "Try a higher effort." if d["use"] == "points" else "Use random rows, or try a higher effort."

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from decoct.data.hashing import hash_rows
 from decoct.evaluation.scorer import Scorer
@@ -67,12 +66,12 @@ def _scores(job: Job, tick: Tick) -> dict[str, Any]:
 
 def _own_score(job: Job, scorer: Scorer) -> float | None:
     """That of `predict`."""
-    means = job.result.posterior(job.unseen.latents).cpu().numpy()
+    means = job.result.posterior(job.unseen.latents)
     if job.metric == "log_loss":
         if job.result.soft_label_form != "logits":
             return None
-        means = softmax(means, 1)
-    return float(scorer.score(means, slice(None), job.task, scorer.test.targets)[0])
+        means = means.softmax(1)
+    return float(scorer.score(means.cpu().numpy(), slice(None), job.task, scorer.test.targets)[0])
 
 
 def _test_groups(job: Job) -> np.ndarray:

@@ -69,7 +69,8 @@ class SparsePosterior:
         def loss(steps: Tensor) -> Tensor:
             now = weights(steps)
             prior = self.variance / LOGIT_VARIANCE * now.square().sum() / (2 * self.n)
-            return self.task.loss((now @ self.features.T).T, self.values) + prior
+            # In the solver's own layout, the gradient of this product takes eight times as long.
+            return self.task.loss(self.features @ now.contiguous().T, self.values) + prior
 
         centred = (self.moments - self.moments.mean(1, keepdim=True)).float()
         start, bound = LOGIT_SCALE / self.n * solve_triangular(root, centred, upper=False).T, root.new_tensor(100.0)

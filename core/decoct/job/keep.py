@@ -27,7 +27,7 @@ def smallest_that_keeps(
     groups = job.validation if job.groups is None else job.groups[job.validation]
     if (count := len(np.unique(groups))) < FEWEST_INDEPENDENT:
         raise InputError(
-            f"keep needs {FEWEST_INDEPENDENT} independent validation rows, and this data spares {count}. Give m instead."
+            f"keep needs {FEWEST_INDEPENDENT} independent validation rows, and this data has {count}. Give m instead."
         )
     rows, targets = job.numbers(job.source, job.validation, silent)
     validation = examples(EncodedRows(rows, run(job.problem.codec.encoder, rows), targets), on_decoded)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 MANY_ROWS = 10
+NEAR = 1e-5  # of a range. A value that was clipped to its end, in float32, misses it by less.
 
 
 def may_carry(values: np.ndarray, real: np.ndarray, shown: np.ndarray) -> np.ndarray:
@@ -20,13 +21,17 @@ def round_unit(span: Any) -> np.ndarray:
 
 def carried_range(low: Any, high: Any, real: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's range, with an end that may not be carried moved outwards to a round number."""
-    unit = round_unit(np.subtract(high, low))
+    span = np.subtract(high, low)
+    unit = round_unit(span)
 
-    def carried(end: Any, outwards: np.ufunc) -> np.ndarray:
-        known = ((real == end).sum(0) >= MANY_ROWS) | (shown == end).any(0) | (low == high)
-        return np.where(known, end, outwards(end / unit) * unit)
+    def carried_low(end: Any, real: np.ndarray, shown: np.ndarray) -> np.ndarray:
+        least = np.fmin.reduce(shown, 0, dtype=np.float64, initial=np.inf)
+        common = ((real == end).sum(0) >= MANY_ROWS) | (span == 0)
+        rounded = np.minimum(np.floor(end / unit) * unit, end)
+        return np.where(common, end, np.where(np.abs(least - end) <= NEAR * span, least, rounded))
 
-    return np.minimum(carried(low, np.floor), low), np.maximum(carried(high, np.ceil), high)
+    real, shown = real.astype(np.float64), shown.astype(np.float64)
+    return carried_low(low, real, shown), 0.0 - carried_low(np.negative(high), -real, -shown)
 
 
 def within_type(low: Any, high: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:

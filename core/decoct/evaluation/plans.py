@@ -11,8 +11,9 @@ from decoct.options import WORK, Options
 from decoct.tasks.task import Task
 
 LEARNER_SECONDS = 0.8  # of one core, for all of one learner's fits. All learners then take under 5 s on two.
-USUAL_POINTS = 2_000  # a larger set takes longer to fit, so its learners get longer too
+USUAL_POINTS = 3_000  # a larger set takes longer to fit, so its learners get longer too
 NAMED_SHARE = 3  # the user's own learner gets this many times as long
+LONGEST_SHARE = 5  # and no fit is stretched beyond this many, since it runs on one core however many there are
 TEST_ROWS = (1_000, 5_000)  # the fewest that a slow learner is cut to, and the most
 MANY_VALUES = 32  # among as many as eight times that many rows
 
@@ -63,6 +64,6 @@ def plan_fits(
         return plan.with_work(rows=whole.rows).seconds(whole.rows) - plan.seconds(whole.rows)
 
     for plan in sorted(plans, key=lacking):
-        if lacking(plan) <= spare:
+        if lacking(plan) <= min(spare, LONGEST_SHARE * unit - plan.seconds(whole.rows)):
             plans[plans.index(plan)], spare = plan.with_work(rows=whole.rows), spare - lacking(plan)
     return plans

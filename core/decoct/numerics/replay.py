@@ -55,6 +55,7 @@ class _Recorded:
         return self._result
 
     def _record(self) -> Any:
+        torch.cuda.empty_cache()  # or every finished graph's memory stays reserved, out of reach of a recording
         self._graph.register_generator_state(self._generator)
         self._graph.capture_begin(capture_error_mode="thread_local")
         try:

@@ -20,12 +20,14 @@ from decoct.data.fitting import load_preparation
 from decoct.data.limits import Limits
 from decoct.encoders.blueprints import blueprint, build
 from decoct.encoders.interface import Codec, Network
+from decoct.encoders.layers import run
 from decoct.encoders.pretrained import Embedder
 from decoct.encoders.pretrained_model import PretrainedModel
 from decoct.encoders.vectoriser import Vectoriser
 from decoct.errors import InputError
 from decoct.learners.gaussian_process import Predictor
 from decoct.numerics.devices import choose_device
+from decoct.numerics.exactness import exact_arithmetic
 from decoct.result.artifacts import ARRAYS, ARTIFACTS, BUNDLE, COMPACT, MANIFEST, NETWORKS, replace_result
 from decoct.result.contents import Contents, Origin
 from decoct.result.upgrades import FORMAT_VERSION, upgraded
@@ -43,6 +45,8 @@ def save_contents(result: Contents, report: str | None, folder: Path) -> Path:
 def compact_bytes(result: Contents) -> bytes:
     """compact.zip: the least that gives the points, their labels, `decoded`, `encode`, `decode` and `predict`."""
     files, packed = _essentials(result), io.BytesIO()
+    if not _decodes_again(result):
+        files |= exact_files(result.decoded)
     files[MANIFEST] = json.dumps(_manifest(result, list(files)), separators=(",", ":"), allow_nan=False).encode()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in files.items():
@@ -58,7 +62,21 @@ def _essentials(result: Contents) -> dict[str, bytes]:
     for name in NETWORKS:
         weights = {key: value.cpu().contiguous() for key, value in getattr(result.codec, name).state_dict().items()}
         files[f"{name}.safetensors"] = dump_weights(weights)
-    return files | exact_files(result.decoded)
+    return files
+
+
+def _decodes_again(result: Contents) -> bool:
+    """Whether `decoded` is an array that the points give exactly. It can be many times their size."""
+    if not isinstance(result.decoded, np.ndarray) or result.vectoriser.embedder is not None:
+        return False
+    again = _decode(result.codec, result.vectoriser, result.points, result.labels)
+    return again.dtype == result.decoded.dtype and np.array_equal(again, result.decoded)
+
+
+@exact_arithmetic()
+def _decode(codec: Codec, vectoriser: Vectoriser, points: np.ndarray, labels: np.ndarray | None) -> Any:
+    rows = run(codec.decoder, torch.as_tensor(points, device=vectoriser.device))
+    return vectoriser.preparation.restore(rows.cpu().numpy(), labels)
 
 
 def _manifest(result: Contents, files: list[str]) -> dict[str, Any]:
@@ -80,7 +98,7 @@ def _manifest(result: Contents, files: list[str]) -> dict[str, Any]:
 
 
 def _write_files(result: Contents, report: str | None, folder: Path) -> list[str]:
-    files = _essentials(result) | {COMPACT: compact_bytes(result)}
+    files = _essentials(result) | exact_files(result.decoded) | {COMPACT: compact_bytes(result)}
     if report is not None and result.weights is not None and result.indices is not None:
         files |= {"weights.npy": npy_bytes(result.weights), "indices.npy": npy_bytes(result.indices)}
         files |= {"report.html": report.encode(), "diagnostics.json": _json_bytes(result.diagnostics)}
@@ -108,6 +126,8 @@ def open_contents(path: Path, device: str) -> Contents:
         if path.is_dir():
             return _read_files(path, choose_device(device))
         with zipfile.ZipFile(path) as bundle, tempfile.TemporaryDirectory() as name:
+            if min(each.header_offset for each in bundle.infolist()):  # zipfile has found the compact.zip within
+                raise zipfile.BadZipFile("it is cut short")
             members = [each for each in bundle.infolist() if each.filename in ARTIFACTS]
             Limits().check("unpacked_bytes", sum(each.file_size for each in members))
             bundle.extractall(name, members)
@@ -128,15 +148,20 @@ def _read_files(folder: Path, device: torch.device) -> Contents:
     }
     encoder, decoder = (_read_network(manifest[name], folder / f"{name}.safetensors", device) for name in NETWORKS)
     embedder = manifest["model"] and Embedder(PretrainedModel(**manifest["model"]), device)
-    whole = "report.html" in manifest["files"]
+    codec = Codec(encoder, decoder, **manifest["codec"])
+    vectoriser = Vectoriser(load_preparation(manifest["preparation"]), embedder, device)
+    whole, has_decoded = (
+        "report.html" in manifest["files"],
+        any(each.startswith("decoded.") for each in manifest["files"]),
+    )
     return Contents(
         **arrays,
         soft_label_form=manifest["soft_label_form"],
-        decoded=read_decoded(folder),
+        decoded=read_decoded(folder) if has_decoded else _decode(codec, vectoriser, arrays["points"], arrays["labels"]),
         diagnostics=json.loads((folder / "diagnostics.json").read_bytes()) if whole else {},
         options=manifest["options"],
-        codec=Codec(encoder, decoder, **manifest["codec"]),
-        vectoriser=Vectoriser(load_preparation(manifest["preparation"]), embedder, device),
+        codec=codec,
+        vectoriser=vectoriser,
         task=load_task(manifest["targets"]),
         predictor=manifest["predictor"] and Predictor(**manifest["predictor"]),
         origin=Origin(**manifest["input"]),

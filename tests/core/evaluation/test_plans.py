@@ -25,3 +25,9 @@ def test_the_planned_work_is_bounded_and_includes_boosting(task, width):
     found, seconds = plans(500_000, width, task)
     assert "boosting" in found
     assert seconds < 10
+
+
+@pytest.mark.parametrize("rows", range(20_000, 100_000, 10_000))
+def test_no_one_fit_outlasts_the_whole_evaluation(rows):
+    found, _ = plans(rows, 50, Classes(np.arange(2)))
+    assert max(each.seconds(rows) for each in found.values()) < 4.5

@@ -81,6 +81,12 @@ def test_recorded_steps_give_what_plain_ones_do(name, monkeypatch):
 
 
 @pytest.mark.gpu
+def test_the_cards_memory_does_not_grow_from_job_to_job():
+    reserved = [job("ld") and torch.cuda.memory_reserved() for _ in range(8)]
+    assert reserved[-1] <= max(reserved[:4])
+
+
+@pytest.mark.gpu
 def test_jobs_in_several_threads_share_a_card():
     names = ["ld", "bdc", "ld table", "bdc rows", "ld supervised", "bdc images"]
     with ThreadPoolExecutor(3) as pool:

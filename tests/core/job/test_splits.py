@@ -44,6 +44,11 @@ def test_equal_rows_are_found_in_every_kind_of_data(form):
     np.testing.assert_array_equal(*(pd.factorize(each)[0] for each in (groups_of(form(distinct[picks])), picks)))
 
 
+def test_rows_that_differ_only_in_their_least_varied_column_are_not_equal():
+    table = pd.DataFrame(RNG.random((200, 12)))
+    assert groups_of(pd.concat([table.assign(last=each) for each in (0, 1)])) is None
+
+
 def test_rows_that_are_equal_by_chance_are_split_freely():
     """New rows will equal these too, so holding out whole kinds would understate every score."""
     assert groups_of(pd.DataFrame(RNG.integers(4, size=(2000, 3)))) is None

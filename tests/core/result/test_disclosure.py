@@ -37,6 +37,14 @@ def test_rare_values_stay_out_of_the_files(data, method, tmp_path):
     assert ("Tuvalu" in text + result.report) == ("Tuvalu" in shown)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int32"])
+def test_the_points_still_decode_to_the_rows_that_were_clipped_to_a_range(dtype):
+    x = (1000 * RNG.normal(size=(300, 400))).astype(dtype)
+    result = decoct.distill(x, method="bdc", m=50, p=2, effort="low")
+    assert np.isclose(result.decoded, x.min(0)).any()
+    np.testing.assert_allclose(result.decode(result.points), result.decoded, rtol=1e-6)
+
+
 def test_a_hidden_category_is_encoded_as_an_unknown_one_and_never_decoded(tmp_path):
     result = decoct.load(decoct.distill(STAFF, method="bdc", m=12, effort="low", evaluate=False).save(tmp_path))
     rows = STAFF[:9]

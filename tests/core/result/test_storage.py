@@ -40,6 +40,18 @@ def test_the_compact_file_is_enough_and_its_size_is_the_one_reported(result, han
     np.testing.assert_array_equal(decoct.load(loaded.save(tmp_path / "again")).points, result.points)
 
 
+@pytest.mark.parametrize("output", ["synthetic", "rows"])
+@pytest.mark.parametrize("label", [None, 3])
+def test_wide_rows_are_kept_only_if_the_points_do_not_give_them(output, label, tmp_path):
+    x = np.random.default_rng(0).normal(size=(300, 400))
+    options = {"method": "bdc", "m": 50, "p": 2, "effort": "low", "evaluate": False}
+    result = decoct.distill(x, label=label, output=output, **options)
+    assert (result.diagnostics["bytes"]["output"] > result.decoded.nbytes / 2) == (output == "rows")
+    np.testing.assert_array_equal(
+        decoct.load(result.save(tmp_path) / "compact.zip").decoded, result.decoded, strict=True
+    )
+
+
 def test_regression_opens_whole(waves, tmp_path):
     x, test, y, _ = waves
     result = decoct.distill(x, y[:, 1], method="ld", m=20, effort="low", evaluate=False)

@@ -19,6 +19,8 @@ from decoct.data.tables.table import Table
 from decoct.errors import InputError
 from decoct.options import Options
 
+TELLING_COLUMNS = 8  # the most varied often tell all rows apart, and the others then need no pass
+
 
 class TableSource(Source):
     def __init__(self, table: Table, y: Any, options: Options, path: Path | None, *, reusing: bool = False) -> None:
@@ -64,7 +66,9 @@ class TableSource(Source):
         return digest.hexdigest()
 
     def row_hashes(self) -> np.ndarray:
-        return self._hashes(self._data_columns())
+        columns = sorted(self._data_columns(), key=lambda at: -(self.summary.columns[at].distinct or self.rows))
+        few = self._hashes(columns[:TELLING_COLUMNS])
+        return self._hashes(columns) if columns[TELLING_COLUMNS:] and not np.diff(np.sort(few)).all() else few
 
     def column_hashes(self, position: int) -> np.ndarray:
         return self._hashes([position])

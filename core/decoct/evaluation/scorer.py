@@ -60,6 +60,9 @@ class Scorer:
         """Each named learner's on each set, as far as there is time. The set that is being judged has m rows."""
         plans = plan_fits(names, [len(each.x) for each in sets], m, self.test.x, self.task, self._options)
         order = sorted(product(plans, range(len(sets))), key=lambda fit: -fit[0].seconds(len(sets[fit[1]].x)))
+        # This loads their libraries. Threads that do so at once can fail, and would escape the limit below.
+        for plan in plans:
+            LEARNERS[plan.name].model(Setting(self.task, m, self._options.seed, self._device))
         # Each fit gets one core. Most are too small to share between threads, and a busy machine makes them crawl.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # an unconverged default is the default
             pool = ThreadPoolExecutor(self._cores, initializer=_use_one_core)

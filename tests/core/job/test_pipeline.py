@@ -104,6 +104,23 @@ def test_a_fresh_command_line_gives_the_same_points(tmp_path, monkeypatch):
     np.testing.assert_array_equal(np.load(tmp_path / "out/points.npy"), quick(IMAGES, Y, **options).points)
 
 
+def test_scikit_learn_is_imported_by_one_thread_alone():
+    """Its modules import each other, so two threads that start on it together fail now and then."""
+    code = """
+import sys, threading, numpy, decoct
+threads = set()
+class Watcher:
+    def find_spec(name, *_):
+        threads.update([threading.current_thread().name] * name.startswith(("sklearn", "scipy")))
+sys.meta_path.insert(0, Watcher)
+x = numpy.random.default_rng(0).normal(size=(300, 4))
+for y in (x[:, 0] > 0, x[:, 0]):
+    decoct.distill(x, y, method="bdc", m=9, effort="low")
+assert threads == {"MainThread"}, threads
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.mark.parametrize("x", [X, TABLE], ids=["by L-BFGS", "by Adam"])
 def test_a_fit_that_diverges_fails_with_its_cause(x):
     class Cusp(gpytorch.kernels.Kernel):  # finite, but its slope at distance 0 is not

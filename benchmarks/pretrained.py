@@ -32,6 +32,8 @@ def main() -> None:
     scores = figures["scores"]
     rows = scores["full_rows"] + scores["test_rows"]
     print(f"{figures['m']} x {figures['p']} points; {rows / figures['seconds']['prepare']:.0f} rows embedded a second")
+    if fewer := {name: each["outputs"] for name, each in scores["learners"].items() if "outputs" in each}:
+        print(f"Scored on only some of the classes: {fewer}")
     print(f"| Trained on | {' | '.join(scores['learners'])} |\n{'|---' * (len(scores['learners']) + 1)}|")
     for name, title in (("distilled", "LD"), ("random", "Random rows"), ("full", "All rows")):
         print(f"| {title} | {' | '.join(f'{100 * each[name]:.1f}' for each in scores['learners'].values())} |")

@@ -179,6 +179,13 @@ def parse_options(given: dict[str, Any]) -> Options:
     return validated(Options, given)
 
 
+def parse_test_options(given: Any, test: Any) -> ReadOptions:
+    options = validated(ReadOptions, given or {}, "test_options: ")
+    if test is None and given:
+        raise InputError("test_options say how to read the test set, and there is none. Give test too.")
+    return options
+
+
 def validated(model: type[Model], given: Any, prefix: str = "") -> Model:
     """`given` as a `model`. Raises `InputError` with every fault in words."""
     try:

@@ -12,7 +12,7 @@ from uuid import uuid4
 import httpx
 
 from decoct.errors import Cancelled, InputError
-from decoct.options import LAYOUT_OPTIONS, ReadOptions, parse_options, validated
+from decoct.options import LAYOUT_OPTIONS, ReadOptions, parse_options, parse_test_options
 from decoct.progress import Progress, Tick, silent
 from decoct_app.client.connection import DEFAULT_URL, Connection
 from decoct_app.client.errors import JobFailed, Refused, ServiceError
@@ -72,9 +72,7 @@ class Client:
         Ctrl-C, or `decoct.Cancelled` from `progress`, cancels the job on the server too.
         """
         parse_options(options)  # before an upload that may be long
-        validated(ReadOptions, test_options or {}, "test_options: ")
-        if test is None and test_options:
-            raise InputError("test_options say how to read the test set, and there is none. Give test too.")
+        parse_test_options(test_options, test)
         read_options = {name: options.pop(name) for name in ReadOptions.model_fields if name in options}
         shared = {name: value for name, value in read_options.items() if name not in LAYOUT_OPTIONS}
         with ExitStack() as unless_submitted:

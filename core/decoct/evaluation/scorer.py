@@ -51,7 +51,11 @@ class Scorer:
         self.rarest: int | None = None  # the class whose recall is measured, if any
         self._cores = torch.get_num_threads()
 
-    def score(self, answers: np.ndarray, rows: slice | np.ndarray, task: Task, targets: np.ndarray) -> np.ndarray:
+    def score(self, answers: np.ndarray) -> float:
+        """Of answers (n, outputs) for all the test rows."""
+        return float(self._resampled(answers, slice(None), self.task, self.test.targets)[0])
+
+    def _resampled(self, answers: np.ndarray, rows: slice | np.ndarray, task: Task, targets: np.ndarray) -> np.ndarray:
         answers, targets = (task.to_units(each) for each in (answers, targets))
         with np.errstate(all="ignore"):
             return METRICS[self.metric](self._weights[:, rows], answers, targets)
@@ -87,7 +91,7 @@ class Scorer:
             extras["rare_recall"] = float(accuracy(1.0 * rare[None], answers, truth)[0])
         if task.classes is not None and name not in WITHOUT_CHANCES:
             extras["log_loss"] = float(log_loss(np.ones((1, len(truth))), answers, truth)[0])
-        return Outcome(self.score(answers, asked, task, truth), len(given.x), task.outputs, extras)
+        return Outcome(self._resampled(answers, asked, task, truth), len(given.x), task.outputs, extras)
 
 
 def _use_one_core() -> None:

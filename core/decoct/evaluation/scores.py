@@ -35,11 +35,7 @@ def constant_score(scorer: Scorer, full: Examples) -> float:
     """Of always giving the best single answer: the classes' shares, the mean, or for the absolute error the median."""
     values = scorer.task.values(torch.from_numpy(full.targets[:20_000])).numpy()
     answer = np.median(values, 0) if scorer.metric == "mae" else values.mean(0, dtype=np.float64)
-    return float(
-        scorer.score(
-            np.broadcast_to(answer, (len(scorer.test.x), len(answer))), slice(None), scorer.task, scorer.test.targets
-        )[0]
-    )
+    return scorer.score(np.broadcast_to(answer, (len(scorer.test.x), len(answer))))
 
 
 def in_verdict(outcomes: dict[str, list[Outcome]], learner: str, outputs: int) -> list[str]:

@@ -71,7 +71,7 @@ def _own_score(job: Job, scorer: Scorer) -> float | None:
         if job.result.soft_label_form != "logits":
             return None
         means = means.softmax(1)
-    return float(scorer.score(means.cpu().numpy(), slice(None), job.task, scorer.test.targets)[0])
+    return scorer.score(means.cpu().numpy())
 
 
 def _test_groups(job: Job) -> np.ndarray:

@@ -17,7 +17,7 @@ from decoct.job.splits import Split
 from decoct.methods.contract import Distilled, Problem
 from decoct.numerics.devices import choose_device
 from decoct.numerics.kernels.foreign import Foreign
-from decoct.options import MetricName, ReadOptions, parse_options, validated
+from decoct.options import MetricName, parse_options, parse_test_options
 from decoct.progress import Tick
 from decoct.result.contents import Origin
 from decoct.result.result import Result, load
@@ -75,9 +75,7 @@ class Job:
         own_kernel = None if isinstance(given.get("kernel", ""), str) else given.pop("kernel")
         # The manifest is handed out, so it names the earlier job by its input's hash and never by a path.
         self.options = parse_options({**given, "encoder_from": self.earlier and self.earlier.origin.sha256})
-        self.test_options = validated(ReadOptions, test_options or {}, "test_options: ")
-        if test is None and test_options:
-            raise InputError("test_options say how to read the test set, and there is none. Give test too.")
+        self.test_options = parse_test_options(test_options, test)
         self.device = choose_device(self.options.device)
         self.kernel = None if own_kernel is None else Foreign(own_kernel, self.device)
         if self.kernel and ("kernel" not in self.options.traits.own_options or self.options.bandwidth != "auto"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from decoct.data.array_source import ArraySource
 from decoct.data.arrays import as_numbers, blocks, require_finite
+from decoct.data.coder import Coder, Heading
 from decoct.data.disclosure import carried_range, may_carry, within_type
 from decoct.data.preparation import Domain, Preparation
 from decoct.data.scaling import WIDE, Scaling, nearest_of, scale_rows
@@ -62,10 +63,10 @@ class ArrayPreparation(Preparation):
         return cls(shape, dtype, label, ignore, origin, low, high, values, scaling, notes, source.read_options)
 
     def apply(self, raw: Raw) -> np.ndarray:
-        return self.scaling.forward(self._values_of(raw))
+        return self.scaling.forward(self.values_of(raw))
 
     def disclosed(self, real: Raw, shown: Raw) -> Self:
-        real, shown = self._values_of(real), self._values_of(shown)
+        real, shown = self.values_of(real), self.values_of(shown)
         low, high = carried_range(self.low, self.high, real, shown)
         low, high = (low, high) if self.origin is not None else within_type(low, high, self.dtype)
         values = {at: each for at, each in self.values.items() if may_carry(each, real[:, at], shown[:, at]).all()}
@@ -74,7 +75,7 @@ class ArrayPreparation(Preparation):
     def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
         return cast(labels, self.dtype) if self.label else labels
 
-    def _values_of(self, raw: Raw) -> np.ndarray:
+    def values_of(self, raw: Raw) -> np.ndarray:
         rows = as_numbers(raw)
         found = math.prod(rows.shape[1:])
         rows = rows.reshape(len(rows), found)
@@ -89,7 +90,12 @@ class ArrayPreparation(Preparation):
         return _from_origin(rows, self.origin)
 
     def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> np.ndarray:
-        values = self.scaling.inverse(np.clip(numbers, self.domain.low, self.domain.high)).clip(self.low, self.high)
+        values = self.scaling.inverse(np.clip(numbers, self.domain.low, self.domain.high))
+        return self.rows_of(values, labels)
+
+    def rows_of(self, values: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
+        """The valid raw rows nearest to `values`, which are as `values_of` gives them."""
+        values = values.clip(self.low, self.high)
         for position, grid in self.values.items():
             values[:, position] = nearest_of(grid, values[:, position])
         if self.origin is not None:
@@ -136,6 +142,18 @@ class ArrayPreparation(Preparation):
             saved["notes"],
             ReadOptions(**saved["read_options"]),
         )
+
+
+class ArrayCoder(Coder):
+    def __init__(self, preparation: ArrayPreparation) -> None:
+        self._preparation, self.label_names = preparation, []
+        self.headings = [Heading(f"column {each}", "number") for each in range(preparation.width)]
+
+    def read(self, raw: Raw) -> np.ndarray:
+        return self._preparation.values_of(raw).astype(np.float64)
+
+    def write(self, cells: np.ndarray, labels: np.ndarray | None = None) -> Raw:
+        return self._preparation.rows_of(cells, labels)
 
 
 def column_ranges(source: ArraySource, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

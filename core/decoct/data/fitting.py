@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from decoct.data.array_preparation import ArrayPreparation
+from decoct.data.array_preparation import ArrayCoder, ArrayPreparation
 from decoct.data.array_source import ArraySource
+from decoct.data.coder import Coder
 from decoct.data.image_preparation import ImagePreparation
 from decoct.data.preparation import Preparation
-from decoct.data.source import Source
+from decoct.data.source import Raw, Source
 from decoct.options import Options
 
 
@@ -23,6 +24,17 @@ def fit_preparation(source: Source, training: np.ndarray, options: Options, rng:
     if source.summary.kind == "images" and options.scale != "columns":
         return ImagePreparation.fit(source)
     return ArrayPreparation.fit(source, training, options.scale, rng)
+
+
+def fit_coder(preparation: Preparation, real: Raw) -> Coder:
+    """For a table or an array of columns, which has these `real` rows."""
+    if isinstance(preparation, ArrayPreparation):
+        return ArrayCoder(preparation)
+    from decoct.data.tables.table_coder import TableCoder
+    from decoct.data.tables.table_preparation import TablePreparation
+
+    assert isinstance(preparation, TablePreparation)
+    return TableCoder(preparation, real)
 
 
 def load_preparation(saved: dict[str, Any]) -> Preparation:

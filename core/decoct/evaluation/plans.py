@@ -1,12 +1,11 @@
 """How many rows and outputs each learner has time for. It depends on sizes alone, so that scores repeat."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from decoct.learners import LEARNERS
-from decoct.learners.learner import Workload
+from decoct.learners.learner import Learner, Workload
 from decoct.options import WORK, Options
 from decoct.tasks.task import Task
 
@@ -21,37 +20,43 @@ MANY_VALUES = 32  # among as many as eight times that many rows
 @dataclass(frozen=True)
 class FitPlan:
     name: str
+    learner: Learner = field(compare=False)
     stride: int  # between the outputs that it is scored on
     work: Workload  # on the largest set
     kept: float  # the share of the rows that have one of those outputs
 
     def seconds(self, rows: int) -> float:
         """For a set of this many rows."""
-        return LEARNERS[self.name].seconds(replace(self.work, rows=round(min(rows, self.work.rows) * self.kept)))
+        return self.learner.seconds(replace(self.work, rows=round(min(rows, self.work.rows) * self.kept)))
 
     def with_work(self, **sizes: int) -> "FitPlan":
         return replace(self, work=replace(self.work, **sizes))
 
 
+def workload(rows: int, like: np.ndarray, task: Task) -> Workload:
+    """Of a fit to this many rows, which are like those given."""
+    values = 1 + (np.diff(np.sort(like[: 8 * MANY_VALUES], 0), axis=0) != 0).sum(0)
+    return Workload(rows, TEST_ROWS[1], like.shape[1], int((values > MANY_VALUES).sum()), task.outputs)
+
+
 def plan_fits(
-    names: list[str], sizes: list[int], m: int, test: np.ndarray, task: Task, options: Options
+    learners: dict[str, Learner], sizes: list[int], m: int, test: np.ndarray, task: Task, options: Options
 ) -> list[FitPlan]:
     """For sets of these sizes. One of more than m rows is cut to what the learner has time for.
 
     A learner that is too slow even for m rows is left out, unless it is the first or the user's own.
     """
-    values = 1 + (np.diff(np.sort(test[: 8 * MANY_VALUES], 0), axis=0) != 0).sum(0)
-    whole = Workload(max(sizes), TEST_ROWS[1], test.shape[1], int((values > MANY_VALUES).sum()), task.outputs)
+    whole = workload(max(sizes), test, task)
     unit, small = LEARNER_SECONDS * max(1, WORK[options.effort]) * max(1, m / USUAL_POINTS), sum(n <= m for n in sizes)
     plans, spare = [], 0.0
-    for name in names:
-        stride = math.ceil(task.outputs / LEARNERS[name].most_outputs.get(task.name, task.outputs))
+    for name, learner in learners.items():
+        stride = math.ceil(task.outputs / learner.most_outputs.get(task.name, task.outputs))
         work = replace(whole, outputs=math.ceil(task.outputs / stride))
-        plan = FitPlan(name, stride, work, 1 / stride if task.classes is not None else 1)
-        seconds = unit * max(LEARNERS[name].share, NAMED_SHARE * (name == options.learner))
+        plan = FitPlan(name, learner, stride, work, 1 / stride if task.classes is not None else 1)
+        seconds = unit * max(learner.share, NAMED_SHARE * (name == options.learner))
         while plan.work.tests > TEST_ROWS[0] and small * plan.seconds(m) > seconds / 2:
             plan = plan.with_work(tests=plan.work.tests - TEST_ROWS[0])
-        if small * plan.seconds(m) > 2 * seconds and name not in (names[0], options.learner):
+        if small * plan.seconds(m) > 2 * seconds and name not in (next(iter(learners)), options.learner):
             continue
         allowed = max(seconds / 2, seconds - small * plan.seconds(m))
         while plan.work.rows > 2 * m and plan.seconds(whole.rows) > allowed:

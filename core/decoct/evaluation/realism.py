@@ -3,21 +3,20 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from decoct.evaluation.rules import find_rules
+from decoct.data.coder import Heading
 from decoct.evaluation.scores import CONFIDENCE
 from decoct.numerics.distances import nearest
 from decoct.progress import Tick
+from decoct.rules.rule import Rule
 
 REAL_ROWS = 10_000  # that the set is compared with
-COMPARED_COLUMNS = 48  # of a wider table the first, since rules are sought in every pair
+COMPARED_COLUMNS = 48  # of a wider table the first
 COLUMN_DRAWS = 16
 TOLD_ROWS = 1_000  # of the set, at most, for the classifier
 FOLDS_TOLD = 3
@@ -25,54 +24,41 @@ NEAR_ROWS = 256
 RULES_LISTED = 30
 
 
-def measure_realism(real: pd.DataFrame, decoded: pd.DataFrame, seed: int, tick: Tick) -> dict[str, Any]:
-    """Compares `decoded` with shuffled `real` rows in the same columns."""
-    names, (m, rng) = list(real)[:COMPARED_COLUMNS], (len(decoded), np.random.default_rng(seed))
-    kinds, both = zip(*(_as_cells(pd.concat([real[name], decoded[name]])) for name in names), strict=True)
-    theirs, ours = np.split(np.column_stack(both), [len(real)])
-    figures = {"columns": _column_errors(theirs, ours, list(map(str, names)), list(kinds), rng)}
+def measure_realism(
+    real: np.ndarray, ours: np.ndarray, headings: list[Heading], found: list[Rule], seed: int, tick: Tick
+) -> dict[str, Any]:
+    """Compares the set's cells with those of shuffled `real` rows, in which the rules were `found`."""
+    real, m, rng, some = real[:REAL_ROWS], len(ours), np.random.default_rng(seed), slice(COMPARED_COLUMNS)
+    figures = {"columns": _column_errors(real, ours, headings[some], rng)}
     tick(0.3)
     rules = []
-    for rule in find_rules(theirs, list(map(str, names)), list(kinds)):
-        usual, found = float(rule.kept(theirs).mean()), float(rule.kept(ours).mean())
+    for rule in found:
+        usual, share = float(rule.kept(real).mean()), float(rule.kept(ours).mean())
         # Random rows would break it by chance too, and one stray row in a hundred is no broken rule.
         noise = 3 * (usual * (1 - usual) / m) ** 0.5 + 0.01
-        rules.append({"rule": rule.words, "data": usual, "distilled": found, "noise": noise})
+        rules.append({"rule": rule.words, "data": usual, "distilled": share, "noise": noise})
     figures["rules"] = sorted(rules, key=lambda each: each["distilled"] - each["data"])[:RULES_LISTED]  # type: ignore[assignment]
     tick(0.6)
-    return figures | _told_apart(theirs, rng.permutation(ours)[:TOLD_ROWS])
-
-
-def _as_cells(column: pd.Series) -> tuple[str, np.ndarray]:
-    if column.dtype.kind in "Mm":
-        return "M", (column - column.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan) + _epoch(column)
-    if is_numeric_dtype(column) and not is_bool_dtype(column):
-        return "f", column.to_numpy(np.float64, na_value=np.nan)
-    return "O", pd.factorize(column)[0].astype(np.float64)
-
-
-def _epoch(times: pd.Series) -> float:
-    first = times.min()
-    return float(first.timestamp() if isinstance(first, pd.Timestamp) else first.total_seconds())
+    return figures | _told_apart(real[:, some], rng.permutation(ours)[:TOLD_ROWS, some])
 
 
 def _column_errors(
-    real: np.ndarray, ours: np.ndarray, names: list[str], kinds: list[str], rng: np.random.Generator
+    real: np.ndarray, ours: np.ndarray, headings: list[Heading], rng: np.random.Generator
 ) -> dict[str, Any]:
     """Each column's largest gap from the data in the share of rows below a value, or in a category."""
     draws = [rng.integers(len(real), size=len(ours)) for _ in range(COLUMN_DRAWS)]
-    errors = np.zeros((1 + COLUMN_DRAWS, len(names)))
-    for at, kind in enumerate(kinds):
+    errors = np.zeros((1 + COLUMN_DRAWS, len(headings)))
+    for at, heading in enumerate(headings):
         values, codes = np.unique(np.r_[real[:, at], ours[:, at]], return_inverse=True)
         sets = codes[: len(real)], codes[len(real) :], *(codes[each] for each in draws)
         usual, *shares = (np.bincount(each, minlength=len(values)) / len(each) for each in sets)
         gaps = np.array(shares) - usual
-        errors[:, at] = np.abs(gaps if kind == "O" else gaps.cumsum(1)).max(1)
+        errors[:, at] = np.abs(gaps if heading.kind == "category" else gaps.cumsum(1)).max(1)
     # The real rows are a sample too, which a large set that matches all the data does not follow.
     found, random = errors[0], errors[1:] * (1 + len(ours) / len(real)) ** 0.5
     each = [
-        {"name": name, "distilled": a, "random": b}
-        for name, a, b in zip(names, found.tolist(), random.mean(0).tolist(), strict=True)
+        {"name": heading.name, "distilled": a, "random": b}
+        for heading, a, b in zip(headings, found.tolist(), random.mean(0).tolist(), strict=True)
     ]
     noise = CONFIDENCE * float(random.mean(1).std())
     return {"distilled": float(found.mean()), "random": float(random.mean()), "noise": noise, "each": each}

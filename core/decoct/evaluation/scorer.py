@@ -1,19 +1,18 @@
 """Trains real learners on sets of rows, and scores them on the same unseen rows, in a bounded time."""
 
-import warnings
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from decoct.evaluation.metrics import METRICS, accuracy, log_loss
 from decoct.evaluation.plans import FitPlan, plan_fits
-from decoct.learners import LEARNERS
-from decoct.learners.learner import Setting
-from decoct.options import WITHOUT_CHANCES, MetricName, Options
+from decoct.learners.learner import Learner, Setting
+from decoct.learners.parallel import side_by_side
+from decoct.options import MetricName, Options
 from decoct.progress import Tick
 from decoct.tasks.task import Task
 
@@ -41,7 +40,14 @@ class Outcome:
 
 class Scorer:
     def __init__(
-        self, task: Task, metric: MetricName, test: Examples, groups: np.ndarray, options: Options, device: torch.device
+        self,
+        task: Task,
+        metric: MetricName,
+        test: Examples,
+        groups: np.ndarray,
+        learners: Mapping[str, Learner],
+        options: Options,
+        device: torch.device,
     ) -> None:
         """Test rows with the same number in `groups` are not independent, and are resampled together."""
         self.task, self.metric, self.test, self._options, self._device = task, metric, test, options, device
@@ -49,7 +55,7 @@ class Scorer:
         draws = np.random.default_rng(options.seed).exponential(size=(RESAMPLES, groups.max() + 1))
         self._weights = np.r_[np.ones((1, len(groups))), draws[:, groups]]  # the Bayesian bootstrap: no class drops out
         self.rarest: int | None = None  # the class whose recall is measured, if any
-        self._cores = torch.get_num_threads()
+        self._learners = learners
 
     def score(self, answers: np.ndarray) -> float:
         """Of answers (n, outputs) for all the test rows."""
@@ -62,38 +68,32 @@ class Scorer:
 
     def outcomes(self, names: list[str], sets: list[Examples], m: int, tick: Tick) -> dict[str, list[Outcome]]:
         """Each named learner's on each set, as far as there is time. The set that is being judged has m rows."""
-        plans = plan_fits(names, [len(each.x) for each in sets], m, self.test.x, self.task, self._options)
+        plans = plan_fits(
+            {name: self._learners[name] for name in names},
+            [len(each.x) for each in sets],
+            m,
+            self.test.x,
+            self.task,
+            self._options,
+        )
         order = sorted(product(plans, range(len(sets))), key=lambda fit: -fit[0].seconds(len(sets[fit[1]].x)))
-        # This loads their libraries. Threads that do so at once can fail, and would escape the limit below.
         for plan in plans:
-            LEARNERS[plan.name].model(Setting(self.task, m, self._options.seed, self._device))
-        # Each fit gets one core. Most are too small to share between threads, and a busy machine makes them crawl.
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # an unconverged default is the default
-            pool = ThreadPoolExecutor(self._cores, initializer=_use_one_core)
-            try:
-                fits = {(plan, at): pool.submit(self._outcome, plan, sets[at], m) for plan, at in order}
-                while waiting := wait(fits.values(), timeout=0.1).not_done:
-                    tick(1 - len(waiting) / len(fits))
-                return {plan.name: [fits[plan, at].result() for at in range(len(sets))] for plan in plans}
-            finally:
-                pool.shutdown(cancel_futures=True)
+            plan.learner.model(Setting(self.task, m, self._options.seed, self._device))  # which loads its library
+        with side_by_side() as fits:
+            found = fits.run([partial(self._outcome, plan, sets[at], m) for plan, at in order], tick)
+        return {plan.name: [found[order.index((plan, at))] for at in range(len(sets))] for plan in plans}
 
     def _outcome(self, plan: FitPlan, given: Examples, m: int) -> Outcome:
-        name, stride, tests, given = plan.name, plan.stride, plan.work.tests, given[: plan.work.rows]
+        learner, stride, tests, given = plan.learner, plan.stride, plan.work.tests, given[: plan.work.rows]
         task, kept, targets = self.task.narrowed(stride, given.targets)
         _, asked, truth = self.task.narrowed(stride, self.test.targets)
         asked, truth = np.arange(len(self.test.x))[asked][:tests], truth[:tests]
         if not len(targets) or not len(truth):
             return Outcome(np.full(1 + RESAMPLES, np.nan), len(given.x), task.outputs, {})
         setting = Setting(task, min(m, len(targets)) if stride > 1 else m, self._options.seed, self._device)
-        answers, extras = LEARNERS[name].answers(setting, given.x[kept], targets, self.test.x[asked]), {}
+        answers, extras = learner.answers(setting, given.x[kept], targets, self.test.x[asked]), {}
         if self.rarest is not None and stride == 1 and (rare := truth[:, 0] == self.rarest).any():
             extras["rare_recall"] = float(accuracy(1.0 * rare[None], answers, truth)[0])
-        if task.classes is not None and name not in WITHOUT_CHANCES:
+        if task.classes is not None and learner.gives_chances:
             extras["log_loss"] = float(log_loss(np.ones((1, len(truth))), answers, truth)[0])
         return Outcome(self._resampled(answers, asked, task, truth), len(given.x), task.outputs, extras)
-
-
-def _use_one_core() -> None:
-    torch.get_num_threads()  # torch sets a new thread's count on first use, which would undo the limit
-    threadpool_limits(1, "openmp")

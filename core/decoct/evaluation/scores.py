@@ -1,13 +1,14 @@
 """Scores on unseen rows, of learners trained on the distilled set, on as many random rows, and on all the rows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
 from decoct.evaluation.scorer import Examples, Outcome, Scorer
-from decoct.learners import LEARNERS
-from decoct.options import WITHOUT_CHANCES, Options
+from decoct.learners.learner import Learner
+from decoct.options import Options
 from decoct.progress import Tick
 
 DRAWS = 4  # of random rows
@@ -15,10 +16,10 @@ CONFIDENCE = 1.645  # standard errors in "the noise": chance exceeds it one time
 DECODED_LEARNER = "forest"  # cheap at any width, and like a convolutional network misled by pixels that never occur
 
 
-def learners_for(options: Options, metric: str, on_decoded: bool) -> list[str]:
+def learners_for(learners: Mapping[str, Learner], options: Options, metric: str, on_decoded: bool) -> list[str]:
     """Boosting splits on columns, so it scores latent points only if it is asked for."""
-    names = [name for name in LEARNERS if name != "boosting" or on_decoded or options.learner == name]
-    return [name for name in names if metric != "log_loss" or name not in WITHOUT_CHANCES]
+    names = [name for name in learners if name != "boosting" or on_decoded or options.learner == name]
+    return [name for name in names if metric != "log_loss" or learners[name].gives_chances]
 
 
 def random_draws(strata: np.ndarray, counts: list[int], by_stratum: bool, seed: int) -> list[np.ndarray]:

@@ -9,7 +9,6 @@ from decoct.job.keep import smallest_that_keeps
 from decoct.job.record import Download, Job
 from decoct.methods import METHODS
 from decoct.methods.nearest_rows import nearest_rows
-from decoct.numerics.distances import nearest
 from decoct.progress import Tick
 
 
@@ -34,10 +33,10 @@ def download_of(job: Job, counts: list[int], tick: Tick) -> Download:
             labels = source.labels[real].astype(labels.dtype)  # exactly, not through float32
         shown = EncodedRows(problem.rows[chosen], points.latents, problem.targets[chosen])
         return Download(distilled, source.whole_rows(real), labels, shown, real)
-    neighbours = None
-    if preparation.is_table:
-        neighbours = source.take(job.working[nearest(points.latents, problem.latents).cpu().numpy()])
-    decoded = preparation.restore(points.rows.cpu().numpy(), labels, neighbours)
+    if problem.maker is not None and distilled.cells is not None:
+        decoded, labels = problem.maker.raw_of(distilled.cells), problem.maker.labels_of(distilled.cells)
+        return Download(distilled, decoded, labels, points, None)
+    decoded = preparation.restore(points.rows.cpu().numpy(), labels)
     if labels is not None:
         targets = torch.from_numpy(job.task.to_targets(preparation.shown_labels(decoded, labels))).to(job.device)
     return Download(distilled, decoded, labels, EncodedRows(job.vectoriser(decoded), points.latents, targets), None)

@@ -2,14 +2,26 @@
 
 from copy import deepcopy
 
+import numpy as np
+
+from decoct.data.array_preparation import ArrayPreparation
+from decoct.data.fitting import fit_coder
 from decoct.encoders.choice import choose_codec
 from decoct.encoders.interface import Codec, EncodedRows, Training
-from decoct.encoders.layers import run
+from decoct.encoders.layers import Rescale, run
+from decoct.errors import InputError
 from decoct.job.checks import check_width
 from decoct.job.record import Job
+from decoct.learners import LEARNERS
+from decoct.learners.learner import Learner, Setting
+from decoct.learners.own import Form, own_learner
 from decoct.methods import METHODS
 from decoct.methods.contract import Problem
+from decoct.methods.rows.maker import RowMaker
+from decoct.numerics.strata import first_of_each
 from decoct.progress import Tick, part
+
+MOST_FEATURES = 1_024  # a wider array is better served by its latent points
 
 
 def encode(job: Job, tick: Tick) -> None:
@@ -34,6 +46,42 @@ def encode(job: Job, tick: Tick) -> None:
     job.notes += codec.notes
 
     latents, domain = run(codec.encoder, rows, part(tick, 0.9, 1)), None if embedded else preparation.domain
-    wanted = job.task, job.counts.tolist(), codec, domain, has_columns, options, job.generator, job.kernel
-    job.problem, (rows, targets) = Problem(rows, latents, targets, *wanted), job.unseen_numbers
+    job.uses_decoded = has_columns and (isinstance(codec.encoder, Rescale) or _are_features(job))
+    data, maker = EncodedRows(rows, latents, targets), None
+    # Unlabelled plain numbers are wanted for their distribution, which free points match far more closely.
+    if job.uses_decoded and (preparation.is_table or job.task.outputs):
+        raw, labels = job.source.whole_rows(job.working), job.source.labels
+        labels = None if labels is None else labels[job.working]
+        maker = RowMaker(preparation, fit_coder(preparation, raw), job.task, raw, labels, data)
+    learners = LEARNERS if job.estimator is None else {job.options.learner: _own_learner(job, data, maker), **LEARNERS}
+    wanted = job.task, job.counts.tolist(), codec, domain, has_columns, options, job.generator, job.metric, job.judging
+    job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel)
+    rows, targets = job.unseen_numbers
     job.unseen = EncodedRows(rows, run(codec.encoder, rows) if len(rows) else latents[:0], targets)
+
+
+def _are_features(job: Job) -> bool:
+    """Whether the columns are wanted for themselves, however few latents stand for them."""
+    preparation, options = job.vectoriser.preparation, job.options
+    if not isinstance(preparation, ArrayPreparation):
+        return preparation.is_table
+    left_to_us = options.p == options.encoder == "auto" and job.earlier is None
+    return left_to_us and not preparation.scaling.common and preparation.width <= MOST_FEATURES
+
+
+def _own_learner(job: Job, data: EncodedRows, maker: RowMaker | None) -> Learner:
+    """The estimator sees what its user would give it: the download's own columns, or else the latent points."""
+    preparation, name = job.vectoriser.preparation, job.options.learner
+    if preparation.image_shape is not None or job.vectoriser.embedder is not None:
+        raise InputError(f"learner={name} needs a table or an array. For images or text, give a learner's name.")
+    if job.metric == "log_loss" and not hasattr(job.estimator, "predict_proba"):
+        raise InputError(f"learner={name} gives no probabilities for metric='log_loss'. Change one.")
+    forms: list[Form] = [np.asarray] if maker is None else [preparation.restore, *[np.asarray] * preparation.is_table]
+    some = first_of_each(job.strata[job.working], job.counts)
+    x, targets = (each.cpu().numpy()[some] for each in (data.latents if maker is None else data.rows, data.targets))
+    learner, form = own_learner(
+        job.estimator, forms, Setting(job.task, len(x), job.options.seed, job.device), x, targets
+    )
+    if form is not forms[0]:
+        job.notes.append(f"{name} does not take the table as it is, so it was given standardised and one-hot columns.")
+    return learner

@@ -9,6 +9,7 @@ from decoct.evaluation.scorer import Scorer
 from decoct.evaluation.scores import learners_for, measure_decoded, measure_scores, random_draws
 from decoct.job.examples import downloaded, examples
 from decoct.job.record import Job
+from decoct.methods.rows.maker import RowMaker
 from decoct.progress import Tick, part
 
 FEWEST_ROWS = 10
@@ -16,19 +17,21 @@ MANY_CROSSING = 0.1  # of the test rows: a leak of fewer moves no score by much
 
 
 def evaluate(job: Job, tick: Tick) -> None:
-    if job.vectoriser.preparation.is_table and job.problem.has_columns:
-        job.result.diagnostics["realism"] = _realism(job, part(tick, 0, 0.2))
+    if job.problem.maker is not None and job.problem.maker.preparation.is_table:
+        job.result.diagnostics["realism"] = _realism(job, job.problem.maker, part(tick, 0, 0.2))
     if job.task.outputs and len(job.unseen.rows) >= FEWEST_ROWS and (scores := _scores(job, part(tick, 0.2, 1))):
         job.result.diagnostics["scores"] = scores
 
 
-def _realism(job: Job, tick: Tick) -> dict[str, Any]:
-    from decoct.evaluation.realism import REAL_ROWS, measure_realism, median_gap  # scikit-learn is slow to load
+def _realism(job: Job, maker: RowMaker, tick: Tick) -> dict[str, Any]:
+    from decoct.evaluation.realism import measure_realism, median_gap  # scikit-learn is slow to load
 
-    decoded, training, unseen = job.download.decoded, job.problem.rows, job.unseen.rows
-    real = job.source.whole_rows(job.working[:REAL_ROWS])
-    compared = job.vectoriser.preparation.data_keys()
-    figures = measure_realism(real[compared], decoded[compared], job.options.seed, tick)
+    ours, training, unseen = (
+        maker.cells_of(job.download.decoded, job.download.labels),
+        job.problem.rows,
+        job.unseen.rows,
+    )
+    figures = measure_realism(maker.real.cells, ours, maker.headings, maker.rules, job.options.seed, tick)
     gaps = {"distilled": job.download.points.rows, **({"held_out": unseen} if len(unseen) else {})}
     return figures | {"nearest": {name: median_gap(rows, training) for name, rows in gaps.items()}}
 
@@ -37,16 +40,18 @@ def _scores(job: Job, tick: Tick) -> dict[str, Any]:
     options, task, on_decoded, groups = job.options, job.task, job.uses_decoded, _test_groups(job)
     strata, counts = job.strata[job.working], job.problem.counts if options.ipc else [len(job.result.points)]
     draws = random_draws(strata, counts, options.ipc is not None, options.seed)
-    scorer = Scorer(task, job.metric, examples(job.unseen, on_decoded), groups, options, job.device)
+    scorer = Scorer(
+        task, job.metric, examples(job.unseen, on_decoded), groups, job.problem.learners, options, job.device
+    )
     if task.classes is not None:
         tested = np.unique(scorer.test.targets).astype(int)
         scorer.rarest = int(tested[np.bincount(job.strata)[tested].argmin()])
     ours, full = downloaded(job.download, on_decoded), examples(job.problem, on_decoded)
-    names = learners_for(options, job.metric, on_decoded)
+    names = learners_for(job.problem.learners, options, job.metric, on_decoded)
     if not (scores := measure_scores(scorer, names, options.learner, ours, full, draws, part(tick, 0, 0.9))):
         return {}
     if not on_decoded:
-        other = Scorer(task, job.metric, examples(job.unseen, True), groups, options, job.device)
+        other = Scorer(task, job.metric, examples(job.unseen, True), groups, job.problem.learners, options, job.device)
         scores |= measure_decoded(
             other, downloaded(job.download, True), examples(job.problem, True), draws, part(tick, 0.9, 1)
         )

@@ -32,10 +32,14 @@ def smallest_that_keeps(
     rows, targets = job.numbers(job.source, job.validation, silent)
     validation = examples(EncodedRows(rows, run(job.problem.codec.encoder, rows), targets), on_decoded)
     scorer, full = (
-        Scorer(job.task, job.metric, validation, groups, options, job.device),
+        Scorer(job.task, job.metric, validation, groups, job.problem.learners, options, job.device),
         examples(job.problem, on_decoded),
     )
-    names: list[str] = learners_for(options, job.metric, on_decoded) if options.learner == "any" else [options.learner]
+    names: list[str] = (
+        learners_for(job.problem.learners, options, job.metric, on_decoded)
+        if options.learner == "any"
+        else [options.learner]
+    )
     of_all = scorer.outcomes(names, [full], min(most, len(full.x) - 1), part(tick, 0, 0.1))
     names, constant = in_verdict(of_all, options.learner, job.task.outputs), constant_score(scorer, full)
     sizes, tried = np.bincount(job.strata[job.working]), {}

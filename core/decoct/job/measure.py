@@ -70,7 +70,7 @@ def measure(job: Job, tick: Tick) -> None:
 def _settled_options(job: Job) -> dict[str, Any]:
     """The options, with each `auto` and default replaced by what was done."""
     embedder, (m, p) = job.vectoriser.embedder, job.download.points.latents.shape
-    return job.options.model_dump(mode="json") | {
+    return job.options.model_dump(mode="json", warnings=False) | {
         "m": m,
         "p": p,
         "task": job.task.name,

@@ -45,8 +45,9 @@ def prepare(job: Job, tick: Tick) -> None:
             "Ranges, weights and indices come from every row."
         )
     job.judging = min(JUDGING_ROWS, int(JUDGING_SHARE * len(job.working)))
-    if job.groups is not None:
-        inner = split_rows(job.working, job.strata, job.groups, 0 * job.counts, job.judging / len(job.working), rng)
+    # Rows that belong together, and a rare class's few, must not be cut off to judge with.
+    if job.groups is not None or (job.task.outputs and preparation.image_shape is None):
+        inner = split_rows(job.working, job.strata, job.groups, job.counts, job.judging / len(job.working), rng)
         job.working, job.judging = np.r_[inner.training, inner.held_out], len(inner.held_out)
     job.working_numbers = rows, targets = job.numbers(source, job.working, part(tick, 0.1, 1))
     job.unseen_numbers = unseen or (rows[:0], targets[:0])

@@ -10,10 +10,10 @@ import torch
 from decoct.data.limits import Limits
 from decoct.data.source import Raw, Source
 from decoct.encoders.interface import EncodedRows
-from decoct.encoders.layers import Rescale
 from decoct.encoders.vectoriser import Vectoriser
 from decoct.errors import InputError
 from decoct.job.splits import Split
+from decoct.learners.own import check_estimator
 from decoct.methods.contract import Distilled, Problem
 from decoct.numerics.devices import choose_device
 from decoct.numerics.kernels.foreign import Foreign
@@ -57,6 +57,7 @@ class Job:
     unseen_index: np.ndarray  # the first held-out rows, or rows of the test set
     unseen_numbers: tuple[torch.Tensor, torch.Tensor]
     # encode
+    uses_decoded: bool  # whether its user trains on `decoded`, as with a table or columns that are all kept
     problem: Problem
     unseen: EncodedRows
     # compress
@@ -66,15 +67,18 @@ class Job:
     result: Result
 
     def __init__(self, keywords: dict[str, Any], test: Any, test_options: Any, limits: Limits | None) -> None:
-        """Python can pass two options as objects, which JSON and flags cannot: `encoder_from` and `kernel`."""
+        """Python can pass options as objects, which JSON and flags cannot: `encoder_from`, `kernel`, `learner`."""
         given = {
             name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
             for name, value in keywords.items()
         }
         self.test, self.limits, self.earlier = test, limits or Limits(), _earlier_result(given.get("encoder_from"))
         own_kernel = None if isinstance(given.get("kernel", ""), str) else given.pop("kernel")
+        self.estimator = None if isinstance(given.get("learner", ""), str) else given.pop("learner")
         # The manifest is handed out, so it names the earlier job by its input's hash and never by a path.
         self.options = parse_options({**given, "encoder_from": self.earlier and self.earlier.origin.sha256})
+        if self.estimator is not None:  # it goes by its class's name, which JSON and flags cannot give
+            self.options = self.options.model_copy(update={"learner": check_estimator(self.estimator)})
         self.test_options = parse_test_options(test_options, test)
         self.device = choose_device(self.options.device)
         self.kernel = None if own_kernel is None else Foreign(own_kernel, self.device)
@@ -82,12 +86,6 @@ class Job:
             raise InputError("A gpytorch kernel applies to method='bdc' only, and takes no bandwidth: it has its own.")
         self.generator = torch.Generator(self.device).manual_seed(self.options.seed)  # all of torch's randomness
         self.notes: list[str] = []
-
-    @property
-    def uses_decoded(self) -> bool:
-        """Whether its user trains on `decoded`, as with a table or columns that are all kept, and not on the points."""
-        keeps_columns = isinstance(self.problem.codec.encoder, Rescale)
-        return self.problem.has_columns and (self.vectoriser.preparation.is_table or keeps_columns)
 
     def numbers(self, source: Source, index: np.ndarray, tick: Tick) -> tuple[torch.Tensor, torch.Tensor]:
         """The rows at `index`, prepared, and their targets."""

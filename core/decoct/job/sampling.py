@@ -6,7 +6,7 @@ from decoct.data.limits import Limits
 from decoct.errors import InputError
 from decoct.job.checks import check_size
 from decoct.job.memory import MOST_KEPT_POINTS, default_points
-from decoct.job.splits import first_of_each
+from decoct.numerics.strata import first_of_each
 from decoct.options import Options
 
 SAMPLE_FLOOR = 200  # rows that a rare class keeps when the training rows are sampled

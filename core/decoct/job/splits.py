@@ -6,6 +6,7 @@ import numpy as np
 
 from decoct.data.source import Source
 from decoct.job.memory import HELD_OUT_ROWS
+from decoct.numerics.strata import first_of_each
 
 TINY_CLASS = 20  # a class with fewer rows needs all of them for training
 SHARES = (0.05, 0.25)  # the least and the most that holdout="auto" keeps back
@@ -87,12 +88,3 @@ def _whole_groups(
     overdrawn = np.bincount(strata[chosen[numbers]], minlength=len(spare)) > spare
     chosen[numbers[overdrawn[strata]]] = False
     return chosen[numbers]
-
-
-def first_of_each(strata: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """A mask of the first `wanted[s]` rows of each stratum s."""
-    by_stratum = np.argsort(strata.astype(np.min_scalar_type(len(wanted))), kind="stable")  # a radix sort
-    sizes, mask = np.bincount(strata), np.zeros(len(strata), bool)
-    for start, count in zip(np.cumsum(sizes) - sizes, wanted, strict=True):
-        mask[by_stratum[start : start + count]] = True
-    return mask

@@ -1,60 +1,72 @@
-"""Boosted trees, which split on whatever separates so few points."""
+"""Boosted trees: LightGBM at its defaults."""
 
+from types import ModuleType
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from decoct.errors import InputError
 from decoct.learners.learner import Learner, Setting, Workload
-from decoct.learners.stand_in import TINY, PointsAndBatch
+from decoct.tasks.task import Task
 
 ROUNDS = 100
-SPLITS = 128  # drawn anew in each step
-SPLIT_SOFTNESS = 0.1  # of a column's standard deviation
+PATIENCE = 15
+# Fits run side by side. On macOS a second thread would also crash, since LightGBM and torch each load an OpenMP.
+ALWAYS = {"num_threads": 1, "verbose": -1, "force_col_wise": True}
+
+
+def load_lightgbm() -> ModuleType:
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InputError(
+            "LightGBM cannot load OpenMP. Install it: brew install libomp, or apt install libgomp1."
+        ) from error
+    return lightgbm
+
+
+def boosting_settings(outputs: int) -> dict[str, Any]:
+    """Each output takes a tree of its own in every round, so many outputs get fewer and longer rounds."""
+    rounds = max(1, min(ROUNDS, 5 * ROUNDS // outputs))
+    return {"n_estimators": rounds, "learning_rate": min(0.3, 10 / rounds), "reg_lambda": float(rounds < ROUNDS)}
+
+
+def trees_per_round(task: Task) -> int:
+    return 1 if task.classes is not None and task.outputs == 2 else task.outputs
+
+
+def train_boosters(
+    task: Task,
+    x: np.ndarray,
+    targets: np.ndarray,
+    settings: dict[str, Any],
+    validation: tuple[np.ndarray, np.ndarray] | None = None,
+) -> list[Any]:
+    """One for all classes, or one for each response. Each stops early if the `validation` rows' loss does not fall."""
+    lightgbm, boosters = load_lightgbm(), []
+    many = {"objective": "multiclass", "num_class": task.outputs} if task.outputs > 2 else {"objective": "binary"}
+    settings = ALWAYS | ({"objective": "l2"} if task.classes is None else many) | settings
+    settings |= {"early_stopping_round": PATIENCE if validation else 0}
+    rounds, given = settings.pop("n_estimators"), [(x, targets), *([validation] if validation else [])]
+    for at in range(targets.shape[1]):
+        rows, *held = (lightgbm.Dataset(a, np.ascontiguousarray(b[:, at])) for a, b in given)
+        boosters.append(lightgbm.train(settings, rows, rounds, held))
+    return boosters
 
 
 def boosting_model(setting: Setting) -> Any:
-    """LightGBM's defaults. LightGBM itself crashes beside torch on macOS, where each loads its own OpenMP."""
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
     from sklearn.multioutput import MultiOutputRegressor
 
-    rounds = _rounds(setting.task.outputs)
-    settings = {
-        "max_iter": rounds,
-        "learning_rate": min(0.3, 10 / rounds),
-        "early_stopping": False,
-        "random_state": setting.seed,
-    }
+    lightgbm, settings = load_lightgbm(), ALWAYS | boosting_settings(setting.task.outputs)
     if setting.task.classes is None:
-        return MultiOutputRegressor(HistGradientBoostingRegressor(**settings))
-    return HistGradientBoostingClassifier(**settings, l2_regularization=float(rounds < ROUNDS))
-
-
-def _rounds(outputs: int) -> int:
-    """Each output takes a tree of its own in every round, so many outputs get fewer and longer rounds."""
-    return min(ROUNDS, 3 * ROUNDS // outputs)
+        return MultiOutputRegressor(lightgbm.LGBMRegressor(**settings))
+    return lightgbm.LGBMClassifier(**settings)
 
 
 def _boosting_seconds(work: Workload) -> float:
-    trees, leaves = _rounds(work.outputs) * (work.outputs if work.outputs > 2 else 1), min(31, work.rows / 20)
-    return trees * (leaves * (work.width + 100) / 4e6 + work.rows * (work.width + 30) / 3e8 + work.tests / 2e7)
+    trees = boosting_settings(work.outputs)["n_estimators"] * (work.outputs if work.outputs > 2 else 1)
+    columns, leaves = work.continuous + (work.width - work.continuous) / 8, min(31, work.rows / 20)
+    return trees * (leaves * (columns + 2) / 1e6 + work.rows * (columns + 15) / 1.6e8 + work.tests * (leaves + 8) / 4e8)
 
 
-BOOSTING = Learner(boosting_model, _boosting_seconds, {"classification": 32, "regression": 2}, share=4)
-
-
-def false_splits(given: PointsAndBatch, truth: Tensor) -> Tensor:
-    """How far random splits' balance, and their covariance with the labels, are from those on the batch's `truth`."""
-    width = given.points.shape[1]
-    draws = torch.randperm(max(width, SPLITS), generator=given.generator, device=truth.device)[:SPLITS]
-    # Picking by a product keeps the gradient's sums in a fixed order, which repeated indices would not.
-    picks = (torch.arange(width, device=truth.device)[:, None] == draws % width).float()
-    points, rows = given.points @ picks, given.batch @ picks
-    thresholds = rows.gather(0, draws[None] % len(rows))
-    softness = SPLIT_SOFTNESS * (rows.var(0) + given.energy / width).sqrt()  # or a rare category would be a cliff
-    points, rows = (((each - thresholds) / softness).sigmoid() for each in (points, rows))
-    centre, mean = rows.mean(0), truth.mean(0)
-    points, rows, truth = points - centre, rows - centre, truth - mean
-    gaps = points.T @ (given.values - mean) / len(points) - rows.T @ truth / len(rows)
-    mismatch = gaps.square().sum() / (truth.square().sum(1).mean() + TINY) + points.mean(0).square().sum()
-    return mismatch / (rows.square().sum(1).mean() + TINY)
+BOOSTING = Learner(boosting_model, _boosting_seconds, {"classification": 32, "regression": 2}, share=3)

@@ -1,12 +1,13 @@
 """A real learner, as a user would train it on the download."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 
+from decoct.learners.stand_in import StandIn
 from decoct.options import TaskName
 from decoct.tasks.task import Task
 
@@ -38,6 +39,8 @@ class Learner:
     seconds: Callable[[Workload], float]  # roughly, on one core. A clock would make the scores unrepeatable.
     most_outputs: Mapping[TaskName | None, int] = field(default_factory=dict)  # where each adds much to the time
     share: float = 1.0  # of the time, relative to the other learners
+    gives_chances: bool = True
+    stand_ins: Sequence[StandIn] = ()  # through which gradients fit points for it, where they can
 
     def answers(self, setting: Setting, x: np.ndarray, targets: np.ndarray, test: np.ndarray) -> np.ndarray:
         """(n, outputs) for the `test` rows: responses, or each class's probability or else its score."""
@@ -47,10 +50,10 @@ class Learner:
         seen, answers = np.unique(targets).astype(int), np.zeros((len(test), task.outputs))
         if len(seen) == 1:  # which a classifier refuses
             answers[:, seen] = 1
-        elif hasattr(model.fit(x, targets[:, 0].astype(int)), "predict_proba"):
-            answers[:, seen] = model.predict_proba(test)
+        elif self.gives_chances:
+            answers[:, seen] = model.fit(x, targets[:, 0].astype(int)).predict_proba(test)
         else:
-            scores = model.decision_function(test)
+            scores = model.fit(x, targets[:, 0].astype(int)).decision_function(test)
             answers -= np.abs(scores).max() + 1
             answers[:, seen] = np.c_[-scores, scores] if scores.ndim == 1 else scores
         return answers

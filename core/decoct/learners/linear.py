@@ -1,5 +1,6 @@
 """Logistic or ridge regression."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,13 +20,14 @@ def _linear_seconds(work: Workload) -> float:
     return work.rows * (work.width * (work.outputs + 5) / 2e8 + work.outputs / 2e6)
 
 
-LINEAR = Learner(linear_model, _linear_seconds, {"classification": 128})
-
-
-def linear_fit(given: PointsAndBatch) -> Tensor:
+def linear_fit(given: PointsAndBatch, *, settled: bool = False) -> Tensor:
     """The same fit, with an intercept, at the default penalty of 1."""
     centre = given.points.mean(0)
     points = given.points - centre
-    coefficients = given.task.fit(points @ points.T + given.energy, given.values, 1)  # the constant is the intercept's
+    gram = points @ points.T + given.energy  # the constant is the intercept's
+    coefficients = given.task.fit(gram, given.values, 1, settled=settled)
     weights = points.T @ coefficients
     return torch.addmm(given.energy * coefficients.sum(0) - centre @ weights, given.batch, weights)
+
+
+LINEAR = Learner(linear_model, _linear_seconds, {"classification": 128}, stand_ins=[partial(linear_fit, settled=True)])

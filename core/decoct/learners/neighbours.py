@@ -26,9 +26,6 @@ def _neighbours_seconds(work: Workload) -> float:
     return work.rows * work.tests * (work.width + 30) / 3e10
 
 
-NEAREST = Learner(neighbours_model, _neighbours_seconds)
-
-
 def nearest_neighbour(given: PointsAndBatch) -> Tensor:
     """The points' values, weighted towards each row's nearest."""
     typical = given.squared.detach().amin(1).mean().clamp(min=TINY * given.energy)
@@ -41,3 +38,6 @@ def five_neighbours(given: PointsAndBatch) -> Tensor:
     edge = nearest[:, -2:].mean(1, keepdim=True)
     within = ((edge - given.squared) * (SHARPNESS / edge.detach().clamp(min=TINY * given.energy))).sigmoid()
     return within @ given.values / within.sum(1, keepdim=True)
+
+
+NEAREST = Learner(neighbours_model, _neighbours_seconds, stand_ins=[nearest_neighbour, five_neighbours])

@@ -7,7 +7,13 @@ import torch
 from torch import Tensor
 
 from decoct.learners.learner import Learner, Setting, Workload
+from decoct.learners.stand_in import PointsAndBatch
+from decoct.numerics.kernels.ntk import NTK
 
+TANGENT_PENALTY = 0.01  # of the rows' energy
+NARROW_WIDTH, NARROW_STEPS = 100, 16
+NARROW_REACH = 0.2  # how far a weight can move: 200 steps at Adam's usual rate
+DAMPING = 0.1  # of the mean squared gradient, which keeps so few steps from overshooting
 NETWORK_BATCH = 256  # a larger set is trained on in batches
 NETWORK_MOMENTUM = 0.97
 TARGET_SIZE = 0.1  # small targets keep the network near its tangent kernel, for which the points were fitted
@@ -76,4 +82,35 @@ def _network_seconds(work: Workload) -> float:
     return 0.03 + min(work.rows, NETWORK_BATCH) * (work.width + 1.5 * work.outputs) / 3e5
 
 
-NETWORK = Learner(WideNetwork, _network_seconds, {"classification": 128})
+def tangent_fit(given: PointsAndBatch) -> Tensor:
+    """The task's own fit under the tangent kernel, which is what a wide network trained on the labels learns."""
+    points, kernel = given.points, NTK((given.energy / given.points.shape[1]) ** 0.5)
+    return kernel(given.batch, points) @ given.task.fit(
+        kernel(points, points), given.values, TANGENT_PENALTY * given.energy
+    )
+
+
+def trained_fit(given: PointsAndBatch) -> Tensor:
+    """A narrow network, trained from a new random start by a few long steps like Adam's.
+
+    It is sensitive to that start, as a wide one is not, so the points learn to overcome it.
+    """
+    rows, batch = (torch.cat([each, torch.ones_like(each[:, :1])], 1) for each in (given.points, given.batch))
+    shapes = (rows.shape[1], NARROW_WIDTH), (NARROW_WIDTH, given.values.shape[1])
+    weights = [
+        rows.new_empty(each).uniform_(-1, 1, generator=given.generator) * (6 / sum(each)) ** 0.5 for each in shapes
+    ]
+    squares = [torch.zeros_like(each) for each in weights]
+    for step in range(NARROW_STEPS):
+        hidden = (rows @ weights[0]).relu()
+        errors = given.task.answers(hidden @ weights[1]) - given.values
+        for at, slope in enumerate((rows.T @ (errors @ weights[1].T * (hidden > 0)), hidden.T @ errors)):
+            squares[at] = squares[at].lerp(slope.square(), 1 / (step + 1))
+            damped = squares[at] + (DAMPING * squares[at].detach().mean() + 1e-12)
+            weights[at] = torch.addcmul(weights[at], slope, damped.rsqrt(), value=-NARROW_REACH / NARROW_STEPS)
+    return given.task.from_outputs((batch @ weights[0]).relu() @ weights[1])
+
+
+NETWORK = Learner(
+    WideNetwork, _network_seconds, {"classification": 128}, gives_chances=False, stand_ins=[tangent_fit, trained_fit]
+)

@@ -1,6 +1,6 @@
 """Stand-ins for learners, through which points are fitted for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,7 +39,7 @@ TINY = 1e-3  # a distance or an error below this share of the usual counts as no
 class Panel:
     """Stand-ins, each with a sharpness to be learnt beside the points, since only its answers matter."""
 
-    def __init__(self, stand_ins: list[StandIn], device: torch.device) -> None:
+    def __init__(self, stand_ins: Sequence[StandIn], device: torch.device) -> None:
         self.stand_ins, self.log_sharpness = stand_ins, torch.full((len(stand_ins),), LOGIT_SCALE, device=device).log()
 
     def errors(self, given: PointsAndBatch, truth: Tensor) -> Tensor:

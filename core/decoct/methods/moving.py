@@ -13,6 +13,10 @@ POINT_RATE = 0.05  # Adam's peak step, in the space's units; longer ones suit sm
 LABEL_RATE = 0.02  # and for responses, and all else that is learnt beside the points
 SETTLING = (0.45, 0.85)  # the part of the steps in which the jumping columns are fixed, one point after another
 VOTE_MEMORY = 0.05  # weight of the newest step in a cell's usual value
+MENDING = (0.2, 0.05)  # the share of the steps after which points are first mended, and then again
+
+Mend = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+"""Takes valid points and their targets, and gives the like that also keep the data's rules."""
 
 
 class MovingPoints:
@@ -22,7 +26,8 @@ class MovingPoints:
     categories are fixed in turn at their usual values, and the rest of the set adapts to them.
     """
 
-    def __init__(self, space: Space, start: Tensor, targets: Tensor) -> None:
+    def __init__(self, space: Space, start: Tensor, targets: Tensor, mend: Mend | None = None) -> None:
+        self._mend = mend
         self._space, self._free, self.targets = space, start.clamp(space.low, space.high), targets.clone()
         self._usual = space.valid(self._free).clone()
         turns = start.new_empty(len(start), 1).uniform_(*SETTLING, generator=space.problem.generator)
@@ -47,4 +52,23 @@ class MovingPoints:
 
         groups: list[tuple[Tensor, Tensor | float]] = [(each, LABEL_RATE) for each in (self.targets, *others)]
         groups.insert(0, (self._free, POINT_RATE * space.units))
-        return adam(groups, loss, steps, tick, constrain, replay=space.problem.replay)
+        due, interval = MENDING
+
+        def between_steps(done: float) -> None:
+            nonlocal due
+            tick(done)
+            if self._mend is not None and done >= due:
+                due += interval
+                self._mend_now(self._mend, done)
+
+        return adam(groups, loss, steps, between_steps, constrain, replay=space.problem.replay)
+
+    @torch.no_grad()
+    def _mend_now(self, mend: Mend, done: float) -> None:
+        """Mended often, the rest of the set adapts. Mended once at the end, it loses a quarter of its gain."""
+        now = self._space.valid(torch.where(self._settles_at <= done, self._usual, self._free))
+        points, targets = mend(now, self.targets.detach())
+        changed = ~torch.isclose(points, now, atol=1e-4)
+        for each in (self._free, self._usual):
+            each.copy_(torch.where(changed, points, each))
+        self.targets.copy_(targets)

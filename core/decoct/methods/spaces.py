@@ -77,9 +77,15 @@ class RowSpace(Space):
         return EncodedRows(rows, run(self.problem.codec.encoder, rows), targets)
 
 
-def space_of(problem: Problem) -> Space:
-    """Rows where rounding after the fit would undo it. Plain numbers lose far more to a narrow encoder than to that."""
+def moves_as_rows(problem: Problem) -> bool:
+    """Where rounding after the fit would undo it. Plain numbers lose far more to a narrow encoder than to that."""
     keeps_columns = problem.has_columns and isinstance(problem.codec.encoder, Rescale)
-    if problem.domain is not None and (problem.domain.one_hots or keeps_columns):
-        return RowSpace(problem, problem.domain)
-    return Space(problem, problem.latents)
+    return problem.domain is not None and bool(problem.domain.one_hots or keeps_columns)
+
+
+def space_of(problem: Problem) -> Space:
+    return (
+        RowSpace(problem, problem.domain)
+        if problem.domain and moves_as_rows(problem)
+        else Space(problem, problem.latents)
+    )

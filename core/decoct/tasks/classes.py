@@ -16,6 +16,7 @@ from decoct.tasks.task import Task
 
 LOGIT_SCALE = 8.0  # logits are about this many times larger than least-squares scores
 NEWTON_STEPS = 5  # of a logistic fit; its answers barely move after that
+SETTLED_STEPS = 15  # unless it is the only learner, and the points would come to rely on its stopping early
 VOTE_FLOOR = 0.05  # keeps the logarithm of no votes finite
 
 
@@ -81,15 +82,23 @@ class Classes(Task):
     def label_kernel(self, targets: Tensor) -> Kernel:
         return SameClass()
 
-    def fit(self, gram: Tensor, values: Tensor, penalty: float) -> Tensor:
+    def fit(self, gram: Tensor, values: Tensor, penalty: float, *, settled: bool = False) -> Tensor:
         """Kernel logistic regression, by a few Newton steps with a fixed curvature."""
         curvature = (2 * values.shape[1]) ** -0.5  # between a softmax's at the start and its most, 1 / c and 1 / 2
         inverse = torch.linalg.inv_ex(with_penalty(curvature * gram, penalty)).inverse
         coefficients = inverse @ (values - 1 / values.shape[1])
-        for _ in range(NEWTON_STEPS):
-            errors = (values - (gram @ coefficients).softmax(1)).sub(coefficients, alpha=penalty)
-            coefficients = torch.addmm(coefficients, inverse, errors)
-        return coefficients / LOGIT_SCALE
+        before = coefficients
+        for step in range(SETTLED_STEPS if settled else NEWTON_STEPS):
+            ahead = coefficients.lerp(before, -step / (step + 3)) if settled else coefficients  # Nesterov's
+            errors = (values - (gram @ ahead).softmax(1)).sub(ahead, alpha=penalty)
+            coefficients, before = torch.addmm(ahead, inverse, errors), coefficients
+        return self.from_outputs(coefficients)
+
+    def answers(self, outputs: Tensor) -> Tensor:
+        return outputs.softmax(1)
+
+    def from_outputs(self, outputs: Tensor) -> Tensor:
+        return outputs / LOGIT_SCALE
 
     def from_votes(self, means: Tensor) -> Tensor:
         return (means + VOTE_FLOOR).log() / LOGIT_SCALE

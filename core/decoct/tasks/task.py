@@ -74,9 +74,17 @@ class Task:
     def label_kernel(self, targets: Tensor) -> Kernel | None:
         return None
 
-    def fit(self, gram: Tensor, values: Tensor, penalty: float) -> Tensor:
+    def fit(self, gram: Tensor, values: Tensor, penalty: float, *, settled: bool = False) -> Tensor:
         """The coefficients (m, outputs) of the kernel learner that minimises this task's loss."""
         return ridge(gram, values, penalty)
+
+    def answers(self, outputs: Tensor) -> Tensor:
+        """The values that a network's outputs predict. Less the true values, they are the gradient of `loss`."""
+        return outputs
+
+    def from_outputs(self, outputs: Tensor) -> Tensor:
+        """Scores, from a network's outputs."""
+        return outputs
 
     def from_votes(self, means: Tensor) -> Tensor:
         """Scores, from the mean of some points' values."""

@@ -84,14 +84,20 @@ class TablePreparation(Preparation):
         real = self._find(as_frame(nearest), pooled) if pooled and nearest is not None else {}
         for category, span in zip(self._categories, self.domain.one_hots, strict=True):
             written[category.name] = category.write(numbers[:, span], real.get(category.name), self.read_options)
+        return self.frame_of(written, len(numbers), labels)
 
+    def features_of(self, raw: Raw) -> dict[str, pa.Array]:
+        return self._find(as_frame(raw), self.plan.features)
+
+    def frame_of(self, features: dict[str, pa.Array], rows: int, labels: np.ndarray | None) -> pd.DataFrame:
+        """With the labels, and with the columns that are not data."""
         series = {}
         for each in self.plan.columns:
             if each.name not in self.plan.labels:
-                cells_of = written[each.name] if each.name in written else _unused(each, len(numbers))
+                cells_of = features[each.name] if each.name in features else _unused(each, rows)
                 series[each.key] = to_series(cells_of, each.dtype)
             elif labels is not None:
-                given = labels.reshape(len(numbers), len(self.plan.labels))[:, self.plan.labels.index(each.name)]
+                given = labels.reshape(rows, len(self.plan.labels))[:, self.plan.labels.index(each.name)]
                 series[each.key] = to_series(_label_cells(each, given), each.dtype)
         return pd.DataFrame(series)
 

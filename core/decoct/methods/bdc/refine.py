@@ -6,9 +6,9 @@ from torch import Tensor
 from decoct.learners.neighbours import five_neighbours
 from decoct.learners.stand_in import Panel, PointsAndBatch, StandIn
 from decoct.learners.svm import gaussian_fit
-from decoct.methods.bdc.parts import WHOLE_POINTS
 from decoct.methods.bdc.sketch import Sketch
 from decoct.methods.moving import MovingPoints
+from decoct.methods.parts import WHOLE_POINTS
 from decoct.methods.spaces import Space
 from decoct.numerics.descent import lbfgs
 from decoct.numerics.kernels.joint import with_labels

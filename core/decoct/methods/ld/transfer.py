@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from decoct.learners import STAND_INS
-from decoct.learners.boosting import false_splits
+from decoct.learners.splits import false_splits
 from decoct.learners.stand_in import TINY, Panel, PointsAndBatch
 from decoct.methods.ld.episodes import Episodes
 from decoct.methods.moving import MovingPoints
@@ -13,6 +13,7 @@ from decoct.numerics.distances import head
 from decoct.progress import Tick
 
 TRANSFER_STEPS = 320
+NAMED_STEPS = 560  # for one learner, each of whose steps costs less
 TRANSFER_EPOCHS = 32  # on little data, more steps only learn the rows by heart
 TRANSFER_BATCH = 512  # twice as many rows gained a tenth of a point, in a quarter more time
 
@@ -21,10 +22,13 @@ def transfer(space: Space, moving: MovingPoints, tick: Tick) -> list[float]:
     """Minimises the mean over the learners of error / (error at the start). Returns the loss curve."""
     problem, task, latents = space.problem, space.problem.task, space.problem.latents
     batch = min(problem.scaled(TRANSFER_BATCH, 0.5), max(len(latents) // 4, 64))
-    steps = problem.scaled(min(TRANSFER_STEPS, TRANSFER_EPOCHS * max(len(latents) / batch, 1)))
+    named = problem.learner.stand_ins if problem.learner else ()
+    steps = problem.scaled(
+        min(NAMED_STEPS if named else TRANSFER_STEPS, TRANSFER_EPOCHS * max(len(latents) / batch, 1))
+    )
     episodes = Episodes(problem, moving.targets, batch)
     energy = float(head(latents).square().sum(1).mean()) or 1.0
-    soft_values, panel = task.values(moving.targets).clone(), Panel(STAND_INS, latents.device)
+    soft_values, panel = task.values(moving.targets).clone(), Panel(named or STAND_INS, latents.device)
 
     def errors(done: Tensor | float) -> Tensor:
         points = space.to_latents(moving.at(done))
@@ -32,6 +36,8 @@ def transfer(space: Space, moving: MovingPoints, tick: Tick) -> list[float]:
         hard, soft = (each[some][:, columns] for each in (task.values(moving.targets), soft_values))
         given = PointsAndBatch(points[some], hard, soft, latents[rows], task, energy, problem.generator)
         truth = task.values(problem.targets[rows])[:, columns]
+        if named or task.classes is None:  # with responses, the term for trees loses more than it gains
+            return panel.errors(given, truth)
         return torch.cat([panel.errors(given, truth), false_splits(given, truth)[None]])
 
     first = errors(0.0) + TINY

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from decoct.numerics.distances import head
+from decoct.numerics.regions import regions
 
 WHOLE_POINTS = 512  # a sketch of a few thousand landmarks describes no more than this well
 PART_POINTS = 200  # the parts of a larger set; the cost of each point grows with this
@@ -27,24 +27,12 @@ def parts(latents: Tensor, members: tuple[Tensor, ...], counts: list[int]) -> It
     most = WHOLE_POINTS if sum(counts) <= WHOLE_POINTS else PART_POINTS
     group: list[tuple[Tensor, int]] = []
     for rows, count in zip(members, counts, strict=True):
-        for cell in _regions(latents, rows, count, most):
+        for cell in regions(latents, rows, count, most):
             if sum(k for _, k in group) + cell[1] > most:
                 yield _join(group)
                 group = []
             group.append(cell)
     yield _join(group)
-
-
-def _regions(latents: Tensor, rows: Tensor, m: int, most: int) -> Iterator[tuple[Tensor, int]]:
-    """Halves the rows and their points along the widest column, until the pieces are small enough."""
-    if m <= most:
-        yield rows, m
-        return
-    order = rows[latents[rows, latents[head(rows)].var(0).argmax()].argsort(stable=True)]
-    cut = len(rows) * (m // 2) // m
-    # Sorted row numbers are in random order again.
-    yield from _regions(latents, order[:cut].sort().values, m // 2, most)
-    yield from _regions(latents, order[cut:].sort().values, m - m // 2, most)
 
 
 def _join(cells: list[tuple[Tensor, int]]) -> Part:

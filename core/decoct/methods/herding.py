@@ -1,30 +1,43 @@
-"""Picks the real rows whose kernel mean is nearest to the data's: kernel herding, then annealed exchanges."""
+"""Picks the rows whose kernel mean is nearest to the data's: kernel herding, then annealed exchanges."""
 
 from functools import partial
 
 import torch
 from torch import Generator, Tensor
 
-from decoct.methods.bdc.sketch import Sketch
 from decoct.numerics.replay import replay_with
 from decoct.progress import Tick
 
 HEAT = 0.15  # the first temperature, over the spread of the candidates' costs after herding
 COLD_PASSES = 2
+SHUNNED = 1e6  # a cost beyond any other
 NOISE_STRIDE = 7_919  # a prime, so that each step reads the one vector of noise from another place
 
 
-def herd(sketch: Sketch, cells: Tensor, m: int, passes: int, generator: Generator, tick: Tick) -> Tensor:
-    """Positions (m,) of distinct landmarks. Point i comes from the cell of landmark i.
+def herd(
+    gram: Tensor,
+    means: Tensor,
+    cells: Tensor,
+    m: int,
+    passes: int,
+    generator: Generator,
+    tick: Tick,
+    shunned: Tensor | None = None,
+) -> Tensor:
+    """Positions (m,) of distinct candidates, from their kernel matrix and the data's kernel mean at each.
+
+    Point i comes from the cell of candidate i, and is one of the `shunned` only where that cell has no other.
 
     The first pass adds one point at a time. Each later pass offers every point all replacements, and takes a good one
     at random, and in the last passes the best.
     """
-    gram, means, cells = sketch.gram, sketch.means, cells[: len(sketch.gram)]
+    cells = cells[: len(gram)]
     chosen = torch.zeros(m, dtype=torch.int64, device=gram.device)
     means, crowding = means.float(), gram.diagonal() / 2
     barred = torch.zeros_like(means)  # infinite for the rows that are taken
     strangers = torch.zeros_like(gram[:m]).masked_fill_(cells != cells[:m, None], torch.inf)
+    if shunned is not None:
+        strangers += SHUNNED * shunned
     noise = means.new_zeros(2 * len(means))
 
     def sweep(*, adding: bool) -> None:

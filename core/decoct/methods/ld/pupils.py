@@ -1,0 +1,99 @@
+"""The real learners that are trained on the set at every step, and how far their answers are from the teacher's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from decoct.evaluation.metrics import METRICS
+from decoct.evaluation.plans import workload
+from decoct.evaluation.scorer import Examples
+from decoct.evaluation.trial import shortfall
+from decoct.learners.boosting import BOOSTING
+from decoct.learners.learner import Learner, Setting
+from decoct.learners.leaves import FrozenBooster
+from decoct.learners.parallel import Fits
+from decoct.methods.contract import Problem
+from decoct.methods.judging import common_learners
+from decoct.options import MetricName
+from decoct.progress import Tick
+
+TINY = 1e-6
+DEEP_COST = 0.4  # of the time of LightGBM's default
+
+
+@dataclass(frozen=True)
+class Exam:
+    """What the pupils made of one set."""
+
+    boosters: list[FrozenBooster]  # which say what each row does, also where another learner is served
+    answers: list[np.ndarray]  # of each learner that is served
+    steering: np.ndarray  # the answers whose errors new rows should mend: responses or probabilities
+    boosted: bool  # whether the boosters are served themselves
+
+    def influence(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """On the errors, as `FrozenBooster` gives it, with every booster counting the same."""
+        found = [each.influence(truth - (each.answers if self.boosted else self.steering)) for each in self.boosters]
+        pull, toll = (sum(each[at] / (each[0].std() + TINY**2) for each in found) for at in (0, 1))
+        return np.asarray(pull), np.asarray(toll)
+
+
+@dataclass(frozen=True)
+class Pupils:
+    setting: Setting
+    metric: MetricName
+    boosted: bool  # whether boosting is served, as LightGBM and XGBoost do it
+    others: list[Learner]
+
+    def sit(self, rows: Examples, asked: np.ndarray, fits: Fits, tick: Tick) -> Exam:
+        task, kinds = self.setting.task, (False, True) if self.boosted else (True,)
+        work: list[Callable[[], Any]] = [
+            partial(FrozenBooster, task, rows.x, rows.targets, asked, deep=deep) for deep in kinds
+        ]
+        found: list[Any] = fits.run(
+            [*work, *(partial(each.answers, self.setting, rows.x, rows.targets, asked) for each in self.others)], tick
+        )
+        boosters, answers = found[: len(kinds)], found[len(kinds) :]
+        if self.boosted:
+            answers = [*(each.answers for each in boosters), *answers]
+            return Exam(boosters, answers, (answers[0] + answers[1]) / 2, boosted=True)
+        as_it_is = task.classes is None or self.others[0].gives_chances
+        steering = answers[0] if as_it_is else np.eye(task.outputs)[answers[0].argmax(1)]
+        return Exam(boosters, answers, steering, boosted=False)
+
+    def gaps(self, exam: Exam, truth: np.ndarray) -> np.ndarray:
+        """What each learner's score would lack of the teacher's, were the teacher right."""
+        if self.setting.task.classes is None:
+            weights, targets, rows = np.ones((1, len(truth))), truth, np.arange(len(truth))
+        else:  # each row stands once for each of its two likeliest classes
+            likeliest = np.argpartition(-truth, 1, 1)[:, :2]
+            weights, targets = np.take_along_axis(truth, likeliest, 1).reshape(1, -1), likeliest.reshape(-1, 1)
+            rows = np.arange(len(truth)).repeat(2)
+        with np.errstate(all="ignore"):
+            scores = np.array(
+                [METRICS[self.metric](weights, each[rows], targets)[0] for each in (truth, *exam.answers)]
+            )
+        short = shortfall(scores, self.metric)
+        return np.fmax(short[1:] - short[0], TINY)
+
+    def divergence(self, exam: Exam, truth: np.ndarray) -> float:
+        """Of the first learner's probabilities from the teacher's. Without any it is 0."""
+        if self.setting.task.classes is None or not (self.boosted or self.others[0].gives_chances):
+            return 0.0
+        return float((truth * (np.log(truth + TINY) - np.log(exam.answers[0] + TINY))).sum(1).mean())
+
+
+def pupils_for(
+    problem: Problem, setting: Setting, like: np.ndarray, judges: int, *, small: bool
+) -> tuple[Pupils, float]:
+    """With about the seconds of one exam. Without a named learner, a small set's steps must suit the quick ones too."""
+    boosted, task = problem.options.learner in ("any", "boosting"), problem.task
+    others = [problem.learner] if problem.learner and not boosted else []
+    if problem.learner is None and small:
+        others = [problem.learners[name] for name in common_learners(problem) if name not in ("boosting", "network")]
+        others = [each for each in others if task.outputs <= each.most_outputs.get(task.name, task.outputs)]
+    work = replace(workload(problem.m, like, task), tests=judges)
+    seconds = (boosted + DEEP_COST) * BOOSTING.seconds(work) + sum(each.seconds(work) for each in others)
+    return Pupils(setting, problem.metric, boosted, others), seconds

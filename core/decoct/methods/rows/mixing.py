@@ -1,0 +1,80 @@
+"""Synthetic rows: real ones with some columns taken from a neighbour, which keep every rule and copy nobody."""
+
+import numpy as np
+import torch
+
+from decoct.learners.boosting import BOOSTING
+from decoct.learners.learner import Setting
+from decoct.methods.rows.drafts import Drafts
+from decoct.methods.rows.maker import RowMaker
+from decoct.methods.rows.neighbours import near_rows
+from decoct.progress import Tick, part
+
+BORROWED = 0.2  # of the groups of tied columns, and at least one. More blurs what a learner needs.
+# What is tried for a row, in turn, until it gives one that will do. Where all columns are tied, only a blend can.
+WAYS = (*["mix"] * 4, *["blend"] * 4, *["mix with any", "blend with any"] * 4)
+VARIANTS = 4  # of a row, among which the gentlest is chosen
+MODEL_ROWS = 8_192  # that the booster which tells this learns from, and fewer where they are wide
+MODEL_CELLS = 2**19
+
+
+def mixed_rows(
+    maker: RowMaker, bases: np.ndarray, among: int, rng: np.random.Generator, tick: Tick
+) -> tuple[Drafts, np.ndarray]:
+    """A row for each of the real `bases`, made from the first `among`. The mask marks those that stayed copies."""
+    neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, part(tick, 0, 0.5))
+    cells, waiting = maker.real.cells[bases], np.arange(len(bases))
+    for number, way in enumerate(WAYS):
+        tick(1 - 0.5 ** (number + 1))
+        own, picks = cells[waiting], rng.integers(neighbours.shape[1], size=len(waiting))
+        others = rng.integers(among, size=len(own)) if "any" in way else neighbours[waiting, picks]
+        made = (_mixed if "mix" in way else _blended)(maker, own, maker.real.cells[others], rng)
+        good = maker.will_do(made, own)
+        cells[waiting[good]], waiting = made[good], waiting[~good]
+        if not len(waiting):
+            break
+    return maker.drafts(cells, bases), maker.are_copies(cells)
+
+
+def gentle_rows(
+    maker: RowMaker, bases: np.ndarray, among: int, rng: np.random.Generator, tick: Tick
+) -> tuple[Drafts, np.ndarray]:
+    """As `mixed_rows`, but of several variants of each row, the one that changes a booster's answer least.
+
+    The row keeps its label, so a borrowed cell that matters to it is noise, which puts a large set behind random rows.
+    """
+    if not 0 < maker.task.outputs <= BOOSTING.most_outputs["classification"]:
+        return mixed_rows(maker, bases, among, rng, tick)
+    made, copies = mixed_rows(maker, np.tile(bases, VARIANTS), among, rng, part(tick, 0, 0.5))
+    seen = maker.real[: min(among, MODEL_ROWS, MODEL_CELLS // min(made.x.shape[1], 512))]
+    setting, asked = Setting(maker.task, len(seen), 0, maker.device), np.r_[maker.real.x[bases], made.x]
+    answers = BOOSTING.answers(setting, seen.x, seen.targets, asked).reshape(1 + VARIANTS, len(bases), -1)
+    changes = np.where(copies.reshape(VARIANTS, -1), np.inf, ((answers[1:] - answers[0]) ** 2).sum(2))
+    best = changes.argmin(0) * len(bases) + np.arange(len(bases))
+    return made[best], copies[best]
+
+
+def _places(maker: RowMaker, rows: int) -> torch.Tensor:
+    """Where rows are neighbours: ranks for amounts, so that no outlier counts for much, beside the categories."""
+    ordered, x = [each.kind != "category" for each in maker.headings], maker.real.x[:rows]
+    first = min((span.start for span in maker.preparation.domain.one_hots), default=x.shape[1])
+    return torch.from_numpy(np.c_[maker.ranks[:rows, ordered], x[:, first:] / 2]).to(maker.device)
+
+
+def _mixed(maker: RowMaker, own: np.ndarray, others: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A label stays, and so do the features that a response is tied to."""
+    draws = rng.random((len(own), maker.groups.max() + 1))
+    if maker.task.classes is None:
+        draws[:, maker.groups[maker.features :]] = np.inf
+    borrowed = (draws <= draws.min(1, keepdims=True).clip(BORROWED, 1))[:, maker.groups]
+    borrowed[:, maker.features :] = False
+    return np.where(borrowed, others, own)
+
+
+def _blended(maker: RowMaker, own: np.ndarray, others: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """All amounts go the same part of the way, which keeps their orders and sums, and are rounded like the data."""
+    amounts = np.array([each.kind in ("number", "time") for each in maker.headings])
+    blend = own + rng.uniform(0.2, 0.8, (len(own), 1)) * (others - own)
+    blend = np.where(amounts & ~np.isnan(blend), blend, own)
+    raw, labels = maker.raw_of(blend), maker.labels_of(blend)
+    return maker.cells_of(raw, None if labels is None else maker.preparation.shown_labels(raw, labels))

@@ -15,7 +15,7 @@ COPY app app
 RUN pip wheel --no-deps --wheel-dir /dist .
 # The API needs all the dependencies but those that only distilling uses.
 RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
-    | grep -vE '^(torch|gpytorch)\b' > /dist/api.txt
+    | grep -vE '^(torch|gpytorch|lightgbm)\b' > /dist/api.txt
 
 FROM base AS api
 RUN --mount=from=build,source=/dist,target=/dist pip install -r /dist/api.txt && pip install --no-deps /dist/*.whl
@@ -23,14 +23,18 @@ USER 10001
 EXPOSE 8000
 CMD ["decoct", "api", "--host", "0.0.0.0"]
 
-FROM base AS worker
+# LightGBM's wheel needs the system's OpenMP.
+FROM base AS with-openmp
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
+
+FROM with-openmp AS worker
 RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 RUN --mount=from=build,source=/dist,target=/dist pip install "$(ls /dist/*.whl)[pretrained]"
 USER 10001
 CMD ["decoct", "worker"]
 
 # PyPI's torch brings its own CUDA libraries; the NVIDIA container toolkit adds the driver.
-FROM base AS worker-cuda
+FROM with-openmp AS worker-cuda
 RUN pip install torch
 RUN --mount=from=build,source=/dist,target=/dist pip install "$(ls /dist/*.whl)[pretrained]"
 USER 10001

@@ -1,4 +1,5 @@
-# Needs only Python 3.11 or later, and make. requirements.txt pins every version that is installed.
+# Needs Python 3.11 or later, make, and OpenMP for LightGBM: libgomp1 on Debian, Homebrew's libomp on macOS.
+# requirements.txt pins every version that is installed.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.txt

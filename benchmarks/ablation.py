@@ -1,7 +1,10 @@
-"""What each term of the methods' objectives adds, on the validation rows of data that they were tuned on.
+"""What each term of the fits by gradient adds, on the validation rows of data that they were tuned on.
 
 Usage: python benchmarks/ablation.py FOLDER [SEEDS]
 tuning_data.py says what FOLDER holds. Each term is left out in turn, and judged by the real learner that it is for.
+
+For images such a fit is the whole method. For a table it gives at most one of several sets, and a choice among them
+would hide what a term adds, so here tables get that fit alone. Their scores are not those of a real job.
 """
 
 import multiprocessing
@@ -51,13 +54,16 @@ SERVED = {
     "five_neighbours": "5-NN",
 }
 # The job and the term: the learner that it is for, and the name and value that leave it out.
+FOR_CLASSES = {
+    ("LD", "false_splits"): ("boosting", "ld.transfer.false_splits", lambda given, truth: truth.new_zeros(())),
+    ("LD", "more draws of rare classes"): ("all", "ld.episodes.RAREST", 0),
+}
 TERMS = {
     **{
         ("LD", each.__name__): (SERVED[each.__name__], "ld.transfer.STAND_INS", but(STAND_INS, each.__name__))
         for each in STAND_INS
     },
-    ("LD", "false_splits"): ("boosting", "ld.transfer.false_splits", lambda given, truth: truth.new_zeros(())),
-    ("LD", "more draws of rare classes"): ("all", "ld.episodes.RAREST", 0),
+    **FOR_CLASSES,
     ("LD, real rows", "NTK ridge"): ("MLP", "ld.exchange.ridge_learners", lambda x: ridge_learners(x)[1:]),
     ("LD, real rows", "Gaussian ridge"): ("SVM", "ld.exchange.ridge_learners", lambda x: ridge_learners(x)[:1]),
     **{
@@ -75,7 +81,10 @@ def scores(folder, name, seed, job, term=None):
     x, unseen, y, truth = train_test_split(x, y, test_size=min(4_000, len(y) // 3), random_state=seed)
     if regression := y.dtype.kind == "f":
         y, truth = ((each - y.mean()) / y.std() for each in (y, truth))
-    with patch(f"decoct.methods.{TERMS[job, term][1]}", TERMS[job, term][2]) if term else nullcontext():
+    with (
+        patch("decoct.job.encode.RowMaker", return_value=None),
+        patch(f"decoct.methods.{TERMS[job, term][1]}", TERMS[job, term][2]) if term else nullcontext(),
+    ):
         result = decoct.distill(x, y, **JOBS[job], **size, seed=seed, holdout=0, evaluate=False)
     models = {name: pair[regression].fit(result.points, result.labels) for name, pair in LEARNERS.items()}
     answers = {name: each.predict(result.encode(unseen)) for name, each in models.items()}
@@ -84,10 +93,13 @@ def scores(folder, name, seed, job, term=None):
 
 
 def gains(folder, name, seed):
-    """Each term's gain for its own learner, and for the mean of all."""
-    found = []
+    """Each term's gain for its own learner, and for the mean of all. It is NaN where the term takes no part."""
+    found, regression = [], data_sets(folder)[name][0]()[1].dtype.kind == "f"
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for (job, term), (learner, *_) in TERMS.items():
+            if regression and (job, term) in FOR_CLASSES:
+                found.append([np.nan, np.nan])
+                continue
             whole, without = scores(folder, name, seed, job), scores(folder, name, seed, job, term)
             mean = np.mean([whole[each] - without[each] for each in whole])
             found.append([mean if learner == "all" else whole[learner] - without[learner], mean])
@@ -103,5 +115,6 @@ if __name__ == "__main__":
     print("| Job | Term | Learner | Its mean gain | Data sets where it gains | and loses | All learners' mean gain |")
     print("|---" * 7 + "|")
     for ((job, term), (learner, *_)), (own, mean) in zip(TERMS.items(), table.transpose(1, 2, 0), strict=True):
-        cells = job, term, learner, f"{own.mean():+.1f}", sum(own > 0.1), sum(own < -0.1), f"{mean.mean():+.1f}"
+        counts = sum(own > 0.1), sum(own < -0.1)
+        cells = job, term, learner, f"{np.nanmean(own):+.1f}", *counts, f"{np.nanmean(mean):+.1f}"
         print("|", " | ".join(map(str, cells)), "|")

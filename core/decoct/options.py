@@ -116,7 +116,9 @@ class Options(ReadOptions):
     holdout: Annotated[Annotated[float, Field(ge=0, le=0.5)] | Literal["auto"], _expects('0 to 0.5, or "auto"')] = (
         Field("auto", description="Share of rows kept back for measuring. auto takes 5%, or of small data up to 25%.")
     )
-    learner: Literal["any", LearnerName] = Field("any", description="The learner that the verdict and keep go by.")
+    learner: Literal["any", LearnerName] = Field(
+        "any", description="What you will train. LD fits the set for it alone, and the verdict and keep go by it."
+    )
     metric: Literal["auto", MetricName] = Field("auto", description="What learners are scored by.")
     task: TaskName | Literal["auto"] = Field("auto", description="How to read the labels.")
     encoder: Literal["auto", "linear", "autoencoder", "supervised", "pretrained"] = Field(

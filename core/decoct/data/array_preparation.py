@@ -89,7 +89,7 @@ class ArrayPreparation(Preparation):
         require_finite(rows)
         return _from_origin(rows, self.origin)
 
-    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> np.ndarray:
+    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         values = self.scaling.inverse(np.clip(numbers, self.domain.low, self.domain.high))
         return self.rows_of(values, labels)
 

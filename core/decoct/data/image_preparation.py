@@ -57,7 +57,7 @@ class ImagePreparation(Preparation):
         np.multiply(images, np.float32(1 / self.span), out=result, casting="unsafe")
         return result.reshape(len(result), self.width)
 
-    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> np.ndarray:
+    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         values = (numbers.astype(np.float64) * self.span + self.black).clip(self.low, self.high)
         if self._channels_first:
             values = values.reshape(len(values), *self.shape[1:], self.shape[0]).transpose(0, 3, 1, 2)

@@ -37,12 +37,8 @@ class Preparation(ABC):
         """Raw rows to a new float32 array (n, width). Raises `InputError` for rows that do not fit."""
 
     @abstractmethod
-    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> Raw:
-        """Numbers (n, width) to valid raw rows in the input's own shape, units and range.
-
-        A table gets `labels` in its label columns. `nearest` holds a real row for each, from which a table takes
-        what the numbers do not say, such as one of the pooled rare categories.
-        """
+    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None) -> Raw:
+        """Numbers (n, width) to valid raw rows in the input's own shape, units and range. A table gets `labels` too."""
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:

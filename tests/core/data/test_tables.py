@@ -7,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from decoct.data.decoded import exact_files, read_decoded, write_views
+from decoct.data.fitting import fit_coder
 from decoct.data.opening import open_source, read_rows
 from decoct.data.roles import check_columns
 from decoct.errors import InputError
@@ -52,7 +53,12 @@ def snapped(domain, rows, rng):
 def test_real_rows_come_back_exactly(prepare, mixed):
     job = prepare(mixed, label="label")
     assert_frame_equal(job.rows, mixed)
-    assert_frame_equal(job.preparation.restore(job.numbers, job.source.labels, mixed), mixed, check_exact=True)
+    back = job.preparation.restore(job.numbers, job.source.labels)
+    assert_frame_equal(back.drop(columns="product"), mixed.drop(columns="product"), check_exact=True)
+    # The rare products share one number, which stands for one of them.
+    common = mixed["product"].isin(mixed["product"].value_counts().index[:20])
+    assert (back["product"] == mixed["product"])[common].all()
+    assert back["product"].isin(mixed["product"]).all()
     assert job.preparation.width <= check_columns(job.source.summary, Options(method="bdc", label="label")).width
 
 
@@ -99,7 +105,7 @@ def test_idle_columns_are_named_do_not_steer_and_leak_nothing(prepare, sales, rn
     job = prepare(sales.assign(**idle))
     np.testing.assert_array_equal(job.numbers, prepare(sales).numbers)
     assert all(repr(name) in job.notes for name in idle)
-    rows = job.preparation.restore(job.numbers, nearest=job.source.take(slice(None)))
+    rows = job.preparation.restore(job.numbers)
     assert rows[["row", "customer_id", "code", "remark", "nothing"]].isna().all(axis=None)
     assert (rows["constant"] == 4.5).all()
 
@@ -244,3 +250,29 @@ def test_formulas_stay_text_in_the_csv(prepare, tmp_path):
         header, *rows = csv.reader(file)
     assert header == ["'=name", "kind", "n"]
     assert rows == [[cell, cell, "-1.5"] for cell in [*(f"'{each}" for each in cells[:6]), *cells[6:]]]
+
+
+@pytest.mark.parametrize("gaps", [False, True], ids=["whole", "with gaps"])
+def test_every_kind_of_cell_comes_back_exactly_through_the_coder(prepare, mixed, rng, gaps):
+    n = len(mixed)
+    rows = mixed.assign(
+        fine=pd.Timestamp("2021-05-01").as_unit("ns") + pd.to_timedelta(rng.integers(10**13, size=n), "ns"),
+        old=pd.Timestamp("1950-01-01") + pd.to_timedelta(rng.integers(10**9, size=n), "s"),
+        date=mixed.day.dt.date,
+        computed=rng.normal(size=n) * 1e-30,
+        unsigned=rng.integers(900, size=n).astype(np.uint64) + np.uint64(2**63),
+    )
+    for name in ("price", "when", "fine", "wait", "product", "grade") * gaps:
+        rows[name] = rows[name].mask(rng.random(n) < 0.1)
+    job = prepare(rows, label="label")
+    coder = fit_coder(job.preparation, job.rows)
+    assert_frame_equal(coder.write(coder.read(job.rows), job.source.labels), job.rows, check_exact=True)
+
+
+def test_the_coder_reads_the_hour_in_the_columns_own_zone(prepare, mixed):
+    job = prepare(mixed)
+    coder = fit_coder(job.preparation, job.rows)
+    cells = dict(zip((each.name for each in coder.headings), coder.read(job.rows).T, strict=True))
+    np.testing.assert_array_equal(cells["hour of when"], mixed.when.dt.hour)
+    np.testing.assert_array_equal(cells["weekday of day"], mixed.day.dt.day_of_week)
+    assert "hour of day" not in cells

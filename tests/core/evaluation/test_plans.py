@@ -10,7 +10,7 @@ from decoct.tasks.responses import Responses
 
 def plans(rows, width, task, m=256):
     test, sizes = np.random.default_rng(0).normal(size=(300, width)), [*[m] * 5, rows]
-    found = plan_fits(list(LEARNERS), sizes, m, test, task, Options(method="ld"))
+    found = plan_fits(LEARNERS, sizes, m, test, task, Options(method="ld"))
     return {each.name: each for each in found}, sum(each.seconds(size) for each in found for size in sizes)
 
 

@@ -121,7 +121,7 @@ assert threads == {"MainThread"}, threads
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("x", [X, TABLE], ids=["by L-BFGS", "by Adam"])
+@pytest.mark.parametrize("x", [X, X.round()], ids=["by L-BFGS", "by Adam"])
 def test_a_fit_that_diverges_fails_with_its_cause(x):
     class Cusp(gpytorch.kernels.Kernel):  # finite, but its slope at distance 0 is not
         def forward(self, a, b, **_):

@@ -114,11 +114,14 @@ def test_labelled_points_follow_each_class(handwritten):
     assert result.diagnostics["joint"]["dmmd"] < 0.5 * result.diagnostics["joint"]["random"]["dmmd"]
 
 
-def test_responses_are_optimised_with_the_points(waves):
+@pytest.mark.parametrize("options", [{}, {"p": 6, "encoder": "linear"}], ids=["columns", "latents"])
+def test_responses_are_optimised_with_the_points(waves, options):
     x, test, y, truth = waves
-    result = bdc(x, y, m=100)
+    x, test = (np.tile(each, 2 if options else 1) for each in (x, test))
+    result = bdc(x, y, m=100, **options)
     assert result.labels.shape == (100, 2)
-    assert not np.isin(result.labels[:, 1], y[:, 1]).any()
+    # Rows of the user's own columns take values that occur, where latent points move freely.
+    assert (np.isin(result.labels[:, 1], y[:, 1]) == (not options)).all()
     assert r2_score(truth, result.predict(test)) > 0.8
     ours, random = SVR().fit(result.decoded, result.labels[:, 0]), SVR().fit(x[:100], y[:100, 0])
     assert ours.score(test, truth[:, 0]) > random.score(test, truth[:, 0])

@@ -9,6 +9,7 @@ from decoct.data.preparation import Domain
 from decoct.encoders.interface import Training
 from decoct.encoders.layers import rescaling, run
 from decoct.encoders.pca import principal_axes
+from decoct.learners import LEARNERS
 from decoct.methods import METHODS
 from decoct.methods.contract import Problem
 from decoct.options import TRAITS, Options
@@ -42,7 +43,8 @@ def problem_of(method, task, space, output):
     codec = METHODS[method].adapt(rescaling(rows.mean(0), torch.tensor(1.0)) if space == "columns" else codec, rows)
     domain = Domain(ROWS.min(0), ROWS.max(0), [slice(4, 7)] if space == "columns" else [])
     options = Options(method=method, output=output, effort="low")
-    return Problem(rows, run(codec.encoder, rows), targets, task, counts, codec, domain, True, options, generator)
+    wanted = task, counts, codec, domain, True, options, generator, "r2" if task.classes is None else "accuracy"
+    return Problem(rows, run(codec.encoder, rows), targets, *wanted, judging=0, learners=LEARNERS)
 
 
 def test_every_method_has_its_traits_and_its_option():

@@ -139,7 +139,8 @@ def test_soft_labels_are_logits_at_any_size(classes, m):
 
 
 def test_the_same_numbers_give_the_same_points_as_an_array_and_as_a_table(tmp_path):
-    x, y = make_classification(600, 6, n_informative=4, weights=[0.9], random_state=0)
+    """No column follows from the others: such rows are blended, and a table then rounds them like its own cells."""
+    x, y = make_classification(600, 6, n_informative=4, n_redundant=0, weights=[0.9], random_state=0)
     x[:, 0] = x[:, 0].round()
     np.save(tmp_path / "rows.npy", np.c_[x.round(3), y])
     pd.DataFrame(np.c_[x.round(3), y], columns=list("abcdefy")).to_csv(tmp_path / "rows.csv", index=False)

@@ -217,11 +217,7 @@ class CategoryColumn(Column):
         slots = np.array([*self.known_slots, -1])[slots.fill_null(len(self.values)).to_numpy()]
         return slots.take(coded.indices.fill_null(len(seen) - 1).to_numpy())
 
-    def write(self, one_hots: np.ndarray, nearest: pa.Array | None, options: ReadOptions) -> pa.Array:
-        """The cells for (n, width) numbers. The pool takes the `nearest` real row's value if that is in it too."""
+    def write(self, one_hots: np.ndarray) -> pa.Array:
+        """The cells for (n, width) numbers."""
         places = one_hots[:, self.known_slots].argmax(axis=1) if self.known_slots else np.zeros(len(one_hots), int)
-        column = pa.array([*self.values, self.pooled], self.arrow_type).take(places)
-        if self.pooled is None or nearest is None:
-            return column
-        borrowed = (places == len(self.values)) & (self.read(nearest, options) == self.width - 1)
-        return pc.if_else(borrowed, pc.coalesce(cells.plain(nearest).cast(self.arrow_type), column), column)
+        return pa.array([*self.values, self.pooled], self.arrow_type).take(places)

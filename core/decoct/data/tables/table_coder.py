@@ -24,8 +24,9 @@ class TableCoder(Coder):
             each.name: plain(found[each.name]).unique() for each in self._columns if not isinstance(each, NumberColumn)
         }
         times = [each for each in self._columns if isinstance(each, NumberColumn) and _kind(each) == "time"]
-        # Times are counted in microseconds from one moment, so that any two columns compare.
-        first = min((each.origin // _ticks(each) for each in times), default=0)
+        # Times are counted in microseconds from one moment, so that any two columns compare. Floats are finest near it.
+        finest = min(times, key=lambda each: (each.step or 1) / _ticks(each), default=None)
+        first = 0 if finest is None else finest.origin // _ticks(finest)
         self._shifts = {each.name: each.origin - first * _ticks(each) for each in times}
         self.headings, self.label_names = [Heading(each.name, _kind(each)) for each in self._columns], plan.labels
         self._cycles = [

@@ -70,7 +70,7 @@ class TablePreparation(Preparation):
         (column,) = self._find(as_frame(raw), [self.plan.text]).values()
         return cells.as_text(column).fill_null("").to_pylist()
 
-    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None, nearest: Raw | None = None) -> Raw:
+    def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None) -> Raw:
         numbers = np.clip(numbers, self.domain.low, self.domain.high).astype(np.float32)
         values = self._scaling.inverse(numbers[:, : len(self._numbers)])
         written = {}
@@ -80,10 +80,8 @@ class TablePreparation(Preparation):
             on_grid = self._prepared(position, observed) == numbers[:, position]
             empty = numbers[:, self._flags[position]] > 0.5 if column.has_gaps else None
             written[column.name] = column.write(np.where(on_grid, observed, values[:, position]), empty)
-        pooled = [column.name for column in self._categories if column.pooled is not None]
-        real = self._find(as_frame(nearest), pooled) if pooled and nearest is not None else {}
         for category, span in zip(self._categories, self.domain.one_hots, strict=True):
-            written[category.name] = category.write(numbers[:, span], real.get(category.name), self.read_options)
+            written[category.name] = category.write(numbers[:, span])
         return self.frame_of(written, len(numbers), labels)
 
     def features_of(self, raw: Raw) -> dict[str, pa.Array]:

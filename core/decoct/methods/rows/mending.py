@@ -17,16 +17,17 @@ class Mender:
 
     def __init__(self, maker: RowMaker, pool: Drafts) -> None:
         strata = maker.strata[pool.bases]
-        self._maker, self._donors = (
-            maker,
-            pool[np.union1d(np.arange(len(pool))[:DONOR_ROWS], np.unique(strata, return_index=True)[1])],
-        )
+        some = np.union1d(np.arange(len(pool))[:DONOR_ROWS], np.unique(strata, return_index=True)[1])
+        self._maker, self._donors = maker, pool[some]
         self._strata, self._ranks = maker.strata[self._donors.bases], ranks(self._donors.cells, maker.real.cells)
 
     def __call__(self, rows: torch.Tensor, targets: torch.Tensor) -> Drafts:
         maker, donors, strata = self._maker, self._donors, self._maker.task.strata(targets).cpu().numpy()
         x, labels = rows.cpu().numpy(), targets.cpu().numpy()
-        cells = maker.with_labels(maker.cells_of(maker.preparation.restore(x), None), labels)
+        last = donors[self._nearest(np.c_[x, labels], strata, np.c_[donors.x, donors.targets])]
+        # Numbers do not say which pooled rare category is meant. Where the donor's are the same, its cell does.
+        own, alike = np.split(maker.cells_of(maker.preparation.restore(np.r_[x, last.x]), None), 2)
+        cells = maker.with_labels(np.where(own == alike, last.cells[:, : maker.features], own), labels)
         for rule in maker.rules:  # from the donor that is nearest in those columns
             if len(broken := np.flatnonzero(~rule.kept(cells))):
                 columns = self._columns(rule)
@@ -36,7 +37,6 @@ class Mender:
                 )
                 cells[np.ix_(broken, columns)] = donors.cells[np.ix_(found, columns)]
         # Mending one rule can break another. Taking ever more columns from one donor must come to an end.
-        last = donors[self._nearest(np.c_[x, labels], strata, np.c_[donors.x, donors.targets])]
         borrowed, taken = np.zeros(cells.shape, bool), -1
         while taken < (taken := int(borrowed.sum())):
             for rule in maker.rules:

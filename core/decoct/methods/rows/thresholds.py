@@ -16,7 +16,8 @@ class Thresholds:
     def __init__(self, real: Tensor) -> None:
         """From the ranks of shuffled real rows."""
         count, ordered = max(2, min(PER_COLUMN, IN_ALL // real.shape[1])), head(real).sort(0).values
-        levels = [each.unique() for each in ordered[torch.arange(count + 1) * (len(ordered) - 1) // count].T]
+        places = torch.arange(count + 1, device=real.device) * (len(ordered) - 1) // count
+        levels = [each.unique() for each in ordered[places].T]
         self._cuts = torch.cat([(each[1:] + each[:-1]) / 2 for each in levels])
         sizes = real.new_tensor([len(each) - 1 for each in levels], dtype=torch.int64)
         self._columns = torch.arange(len(levels), device=real.device).repeat_interleave(sizes)

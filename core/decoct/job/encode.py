@@ -11,6 +11,7 @@ from decoct.encoders.interface import Codec, EncodedRows, Training
 from decoct.encoders.layers import Rescale, run
 from decoct.errors import InputError
 from decoct.job.checks import check_width
+from decoct.job.memory import MOST_FEATURES
 from decoct.job.record import Job
 from decoct.learners import LEARNERS
 from decoct.learners.learner import Learner, Setting
@@ -20,8 +21,6 @@ from decoct.methods.contract import Problem
 from decoct.methods.rows.maker import RowMaker
 from decoct.numerics.strata import first_of_each
 from decoct.progress import Tick, part
-
-MOST_FEATURES = 1_024  # a wider array is better served by its latent points
 
 
 def encode(job: Job, tick: Tick) -> None:

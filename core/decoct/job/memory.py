@@ -15,6 +15,8 @@ WORKING_NUMBERS = {"low": 2**26, "normal": 2**27, "high": 2**29}  # fewer rows w
 HELD_OUT_ROWS = 10_000  # more are kept back, but add nothing to the scores
 EMBEDDING_WIDTH = 1_024  # an allowance, since a pretrained model's width is only known once it is loaded
 MOST_KEPT_POINTS = {"low": 1_024, "normal": 4_096, "high": 16_384}  # the largest set that `keep` tries
+MOST_FEATURES = 1_024  # a wider array is better served by its latent points than by synthetic rows
+OFFERED_ROWS = 16_384  # about how many of those a set is chosen among, or more for a large one
 BASE_BYTES = 600 * 2**20  # torch, the learners and the kernel tiles
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -44,7 +46,15 @@ def estimate_bytes(options: Options, summary: Summary) -> int:
     rows = 4 * (held * (width + 2 * p) + min(training, 12_288) * width + 6 * (m + p) * width)
     bookkeeping = (56 if options.group is None else 120) * summary.rows
     posterior = 5 * 8 * m * m if columns.labelled else 0
-    return BASE_BYTES + rows + bookkeeping + posterior
+    as_rows = summary.kind == "table" or (summary.kind == "array" and columns.labelled and width <= MOST_FEATURES)
+    making = _making_bytes(training, width, m, len(summary.columns)) if as_rows and not columns.has_text else 0
+    return BASE_BYTES + rows + bookkeeping + posterior + making
+
+
+def _making_bytes(rows: int, width: int, m: int, columns: int) -> int:
+    """For synthetic rows: the real ones' cells and ranks, and a few copies of the rows that a set is chosen among."""
+    offered = min(4 * rows, max(OFFERED_ROWS, 32 * m))
+    return 20 * rows * min(columns or width, width) + 48 * offered * width
 
 
 def machine_bytes() -> int:

@@ -44,7 +44,9 @@ def prepare(job: Job, tick: Tick) -> None:
             f"The points were fitted to a random {len(job.working):,} of the {len(split.training):,} training rows. "
             "Ranges, weights and indices come from every row."
         )
-    job.judging = min(JUDGING_ROWS, int(JUDGING_SHARE * len(job.working)))
+    # The teacher loses these rows, and one named learner gains so much that half as many tell.
+    fitted_for_one = options.learner != "any" and not options.traits.keeps_distribution
+    job.judging = min(JUDGING_ROWS // (2 if fitted_for_one else 1), int(JUDGING_SHARE * len(job.working)))
     # Rows that belong together, and a rare class's few, must not be cut off to judge with.
     if job.groups is not None or (job.task.outputs and preparation.image_shape is None):
         inner = split_rows(job.working, job.strata, job.groups, job.counts, job.judging / len(job.working), rng)

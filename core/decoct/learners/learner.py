@@ -45,6 +45,8 @@ class Learner:
     def answers(self, setting: Setting, x: np.ndarray, targets: np.ndarray, test: np.ndarray) -> np.ndarray:
         """(n, outputs) for the `test` rows: responses, or each class's probability or else its score."""
         model, task = self.model(setting), setting.task
+        if task.classes is None and len(x) == 1:  # which some regressors refuse
+            return targets.repeat(len(test), 0)
         if task.classes is None:
             return model.fit(x, targets).predict(test).reshape(len(test), -1)
         seen, answers = np.unique(targets).astype(int), np.zeros((len(test), task.outputs))

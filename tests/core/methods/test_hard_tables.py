@@ -68,3 +68,8 @@ def test_a_table_of_one_column(method, column):
     rows = quick(real, label="happy", method=method, m=20).decoded
     assert len(rows) == 20
     assert rows[column].between(real[column].min(), real[column].max()).all()
+
+
+def test_a_single_row_with_a_response_is_scored(method):
+    result = quick(rides(300)[["tip", "fare"]], label="fare", method=method, m=1, evaluate=True)
+    assert "boosting" in result.diagnostics["scores"]["learners"]

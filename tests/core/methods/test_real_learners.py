@@ -28,7 +28,7 @@ def beside_random_rows(model, score, x, y, form=np.asarray, ask="predict", **opt
         return score(y[-TESTS:], getattr(model.fit(np.asarray(rows, float)[:, : x.shape[1]], labels), ask)(x[-TESTS:]))
 
     result, m = quick(form(x[:-TESTS]), y[:-TESTS], **options), options["m"]
-    random = [scored(x[at : at + m], y[at : at + m]) for at in range(0, 4 * m, m)]
+    random = [scored(x[at : at + m], y[at : at + m]) for at in range(0, 8 * m, m)]
     return scored(result.decoded, result.labels), np.mean(random)
 
 
@@ -40,7 +40,7 @@ def test_counts_that_depend_on_the_hour_and_the_day_together(method, form):
     busy = np.where(day < 5, np.isin(hour, [8, 17, 18]), 0.6 * (abs(hour - 14) < 4))
     x, y = np.c_[hour, day, warmth, rng.random(n).round(2)], rng.poisson((20 + 300 * busy) * np.exp(warmth / 40))
     ours, random = beside_random_rows(REGRESSOR, r2_score, x, 1.0 * y, form, method=method, m=500)
-    assert ours > random - 0.01
+    assert ours > random - 0.02  # one draw of random rows varies by 0.035
 
 
 @both_forms

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from decoct.data.arrays import blocks
 from decoct.data.coder import Coder, Heading
 from decoct.data.hashing import hash_rows
 from decoct.data.preparation import Preparation
@@ -91,10 +92,13 @@ class RowMaker:
     def _targets(self, cells: np.ndarray) -> np.ndarray:
         return self.task.from_units(cells[:, self.features :]).astype(np.float32)
 
-    def _hashes(self, cells: np.ndarray) -> list[np.ndarray]:
+    def _hashes(self, cells: np.ndarray) -> np.ndarray:
         """Of the whole row, and of the features alone: another label does not hide whose row it is."""
-        cells = np.where(np.isnan(cells), np.inf, cells) + 0.0
-        return [hash_rows(cells), hash_rows(cells[:, : self.features])]
+        hashes = np.empty((2, len(cells)), np.uint64)
+        for block in blocks(*cells.shape):
+            some = np.where(np.isnan(cells[block]), np.inf, cells[block]) + 0.0
+            hashes[:, block] = hash_rows(some), hash_rows(some[:, : self.features])
+        return hashes
 
 
 def _occurring_once(hashes: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Synthetic rows: real ones with some columns taken from a neighbour, which keep every rule and copy nobody."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
-from decoct.learners.boosting import BOOSTING
-from decoct.learners.learner import Setting
+from decoct.evaluation.plans import workload
+from decoct.learners.boosting import BOOSTING, boosting_settings, train_boosters
 from decoct.methods.rows.drafts import Drafts
 from decoct.methods.rows.maker import RowMaker
 from decoct.methods.rows.neighbours import near_rows
@@ -16,6 +18,7 @@ WAYS = (*["mix"] * 4, *["blend"] * 4, *["mix with any", "blend with any"] * 4)
 VARIANTS = 4  # of a row, among which the gentlest is chosen
 MODEL_ROWS = 8_192  # that the booster which tells this learns from, and fewer where they are wide
 MODEL_CELLS = 2**19
+MODEL_BINS = 2**13  # in all columns together: on wide rows a booster spends its time on these
 
 
 def mixed_rows(
@@ -23,9 +26,15 @@ def mixed_rows(
 ) -> tuple[Drafts, np.ndarray]:
     """A row for each of the real `bases`, made from the first `among`. The mask marks those that stayed copies."""
     neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, part(tick, 0, 0.5))
+    return _variants(maker, bases, neighbours, among, rng, part(tick, 0.5, 1))
+
+
+def _variants(
+    maker: RowMaker, bases: np.ndarray, neighbours: np.ndarray, among: int, rng: np.random.Generator, tick: Tick
+) -> tuple[Drafts, np.ndarray]:
     cells, waiting = maker.real.cells[bases], np.arange(len(bases))
     for number, way in enumerate(WAYS):
-        tick(1 - 0.5 ** (number + 1))
+        tick(1 - 0.5**number)
         own, picks = cells[waiting], rng.integers(neighbours.shape[1], size=len(waiting))
         others = rng.integers(among, size=len(own)) if "any" in way else neighbours[waiting, picks]
         made = (_mixed if "mix" in way else _blended)(maker, own, maker.real.cells[others], rng)
@@ -45,13 +54,27 @@ def gentle_rows(
     """
     if not 0 < maker.task.outputs <= BOOSTING.most_outputs["classification"]:
         return mixed_rows(maker, bases, among, rng, tick)
-    made, copies = mixed_rows(maker, np.tile(bases, VARIANTS), among, rng, part(tick, 0, 0.5))
-    seen = maker.real[: min(among, MODEL_ROWS, MODEL_CELLS // min(made.x.shape[1], 512))]
-    setting, asked = Setting(maker.task, len(seen), 0, maker.device), np.r_[maker.real.x[bases], made.x]
-    answers = BOOSTING.answers(setting, seen.x, seen.targets, asked).reshape(1 + VARIANTS, len(bases), -1)
-    changes = np.where(copies.reshape(VARIANTS, -1), np.inf, ((answers[1:] - answers[0]) ** 2).sum(2))
-    best = changes.argmin(0) * len(bases) + np.arange(len(bases))
-    return made[best], copies[best]
+    neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, part(tick, 0, 0.2))
+    answers = _booster(maker, among)
+    usual, least = answers(maker.real.x[bases]), np.full(len(bases), np.inf)
+    for number in range(VARIANTS):  # one at a time, since wide rows take much memory
+        step = part(part(tick, 0.2, 1), number / VARIANTS, (number + 1) / VARIANTS)
+        made, copies = _variants(maker, bases, neighbours, among, rng, step)
+        changes = np.where(copies, np.inf, ((answers(made.x) - usual) ** 2).sum(1))
+        if number == 0:
+            best = made
+        gentler, least = changes < least, np.minimum(changes, least)
+        for ours, theirs in zip((best.x, best.targets, best.cells), (made.x, made.targets, made.cells), strict=True):
+            np.copyto(ours, theirs, where=gentler[:, None])
+    return best, np.isinf(least)
+
+
+def _booster(maker: RowMaker, among: int) -> Callable[[np.ndarray], np.ndarray]:
+    seen = maker.real[: min(among, MODEL_ROWS, MODEL_CELLS // min(maker.real.x.shape[1], 512))]
+    bins = int(np.clip(MODEL_BINS // max(1, workload(len(seen), seen.x, maker.task).continuous), 15, 255))
+    settings = boosting_settings(maker.task.outputs) | {"max_bin": bins}
+    boosters = train_boosters(maker.task, seen.x, seen.targets, settings)
+    return lambda x: np.column_stack([each.predict(x, num_threads=1) for each in boosters])
 
 
 def _places(maker: RowMaker, rows: int) -> torch.Tensor:

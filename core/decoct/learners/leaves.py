@@ -24,10 +24,8 @@ class FrozenBooster:
         settings, self._m, self._classified = boosting_settings(task.outputs), len(x), task.classes is not None
         if deep:
             rounds = max(settings["n_estimators"] * DEEP_ROUNDS, min(settings["n_estimators"], 10))
-            settings, asked = (
-                DEEP | {"n_estimators": round(rounds), "learning_rate": 0.3, "reg_lambda": 1.0},
-                _floored(asked, x),
-            )
+            settings = DEEP | {"n_estimators": round(rounds), "learning_rate": 0.3, "reg_lambda": 1.0}
+            x, asked = _as_xgboost_splits(x, asked)
         self._two = self._classified and task.outputs == 2
         values = task.values(torch.from_numpy(targets)).numpy()
         self._rate, self._y = settings["learning_rate"], values.T[1:] if self._two else values.T
@@ -99,9 +97,13 @@ def _leaves(boosters: list[Any], x: np.ndarray, scores: int) -> np.ndarray:
     return leaves
 
 
-def _floored(asked: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """XGBoost splits at a training value, where LightGBM splits midway. So it sees a cell as the value below it."""
+def _as_xgboost_splits(x: np.ndarray, asked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """XGBoost splits at a training value, where LightGBM splits midway. So it sees a cell as the value below it.
+
+    Of splits that part a node's rows alike it takes the lowest, and LightGBM the highest. So the columns are mirrored.
+    """
     asked, ordered = asked.copy(), np.sort(x, 0)
     for at in np.flatnonzero(np.count_nonzero(np.diff(ordered, axis=0), 0) > 1):
         asked[:, at] = ordered[(np.searchsorted(ordered[:, at], asked[:, at], "right") - 1).clip(0), at]
-    return asked
+    top = ordered[-1] + 1  # above 0, which LightGBM gives a bin of its own
+    return top - x, top - asked

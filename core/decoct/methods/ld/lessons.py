@@ -1,7 +1,7 @@
 """Improves a set with its learners in the loop: rows that they get wrong come in, and rows that teach nothing leave."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from decoct.methods.ld.syllabus import Selection, Syllabus
 from decoct.progress import Tick, part
 
 SMALL_SET = 400  # rows. In such a set one step can undo much, so it is kept only if it helps.
+CAREFUL = 0.3  # of a larger set's steps, the last, are kept only then too
 EXCHANGED = 0.12  # of the set, in the first step
 SLOWING = 0.85  # the last step is this much smaller
 HEAT = 0.03  # a first step is kept if it loses less than this share
 SURENESS = 40.0  # the power of the teacher's chance in a row's odds. It falls while the pupils are too sure themselves.
 DIVERGENCE = 0.8  # of their probabilities from the teacher's, over that which random rows give: what is aimed at
+CALIBRATION = 0.3  # that divergence's weight in the loss
 SPARES = 3  # times as many rows are lined up as will come in, for `Balance` to choose among
 
 
@@ -29,11 +31,11 @@ class Pace:
     response_step: float
 
 
-SMALL_PACE, LARGE_PACE = Pace(8_000, 12, 0.15), Pace(4_000, 30, 0.8)
+SMALL_PACE, LARGE_PACE = Pace(8_000, 12, 0.15), Pace(4_000, 20, 0.5)
 
 
 def pace_for(m: int) -> Pace:
-    return SMALL_PACE if m <= SMALL_SET else LARGE_PACE
+    return SMALL_PACE if m <= SMALL_SET else replace(LARGE_PACE, judges=max(LARGE_PACE.judges, 2 * m))
 
 
 @dataclass(frozen=True)
@@ -72,16 +74,16 @@ class Lessons:
             sureness = min(SURENESS, sureness * math.exp(max(-0.5, min(0.5, DIVERGENCE - now.divergence))))
             advice = advice or advise(self._syllabus, now.selection, now.exam, now.judges, sureness, small=self._small)
             changed = self._changed(now, advice, size, lasting_rows, balance)
-            # A large set would soon learn one sample of judges, so it gets new ones for every step.
-            found = self._mark(
-                changed, now.judges if self._small else self._draw(), part(tick, step / steps, (step + 1) / steps)
-            )
-            if not self._small or found.loss < now.loss + HEAT * size:
+            # A large set would soon learn one sample of judges, so it gets new ones until the last steps.
+            careful = self._small or step >= (1 - CAREFUL) * steps
+            judges, exam_tick = now.judges if careful else self._draw(), part(tick, step / steps, (step + 1) / steps)
+            found = self._mark(changed, judges, exam_tick)
+            if not careful or found.loss < now.loss + HEAT * size:
                 now, advice = found, None
-            best = now if not self._small or now.loss < best.loss else best
+            best = now if not careful or now.loss < best.loss else best
             early = now if step == steps // 4 else early  # nearer to a sample, which some learners need
             curve.append(now.loss)
-        return [best.selection, *([] if self._small else [early.selection])], curve
+        return [best.selection, *([early.selection] if lasting else [])], curve
 
     def _draw(self) -> np.ndarray:
         return self._rng.permutation(len(self._syllabus.pool.rows))[: self._pace.judges]
@@ -93,7 +95,8 @@ class Lessons:
         gaps = self._pupils.gaps(exam, syllabus.truth[judges])
         divergence = self._pupils.divergence(exam, syllabus.truth[judges]) / max(usual_divergence, 1e-6)
         setbacks = (gaps - usual_gaps).clip(0).sum() / usual_gaps.mean() + max(0, divergence - (1 + DIVERGENCE) / 2)
-        return Marked(selection, judges, exam, math.log(gaps.mean() / usual_gaps.mean()) + float(setbacks), divergence)
+        loss = math.log(gaps.mean() / usual_gaps.mean()) + CALIBRATION * math.log(divergence or 1) + float(setbacks)
+        return Marked(selection, judges, exam, loss, divergence)
 
     def _changed(
         self, marked: Marked, advice: Advice, size: float, lasting_rows: np.ndarray, balance: Balance | None

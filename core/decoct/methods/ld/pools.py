@@ -13,7 +13,7 @@ from decoct.methods.ld.smooth import smooth_points
 from decoct.methods.picking import pick_rows
 from decoct.methods.rows.drafts import Drafts, joined
 from decoct.methods.rows.mending import Mender
-from decoct.methods.rows.mixing import gentle_rows, mixed_rows
+from decoct.methods.rows.mixing import gentle_rows
 from decoct.methods.rows.neighbours import near_rows
 from decoct.numerics.strata import first_of_each
 from decoct.progress import Tick
@@ -64,7 +64,7 @@ class RowPool(Pool):
         self._maker = self._problem.maker
         if self.real:
             return self._maker.real[bases]
-        made, copies = mixed_rows(self._maker, bases, len(strata), rng, tick)
+        made, copies = gentle_rows(self._maker, bases, len(strata), rng, tick)
         order = np.argsort(copies, kind="stable")  # a copy stays only where its class has nothing else
         return made[order[~copies[order] | first_of_each(strata[bases[order]], np.array(self._problem.counts))]]
 

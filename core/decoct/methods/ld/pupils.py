@@ -82,7 +82,7 @@ class Pupils:
         """Of the first learner's probabilities from the teacher's. Without any it is 0."""
         if self.setting.task.classes is None or not (self.boosted or self.others[0].gives_chances):
             return 0.0
-        return float((truth * (np.log(truth + TINY) - np.log(exam.answers[0] + TINY))).sum(1).mean())
+        return max(0.0, float((truth * (np.log(truth + TINY) - np.log(exam.answers[0] + TINY))).sum(1).mean()))
 
 
 def pupils_for(

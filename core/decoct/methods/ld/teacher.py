@@ -17,6 +17,11 @@ from decoct.progress import Tick
 
 BOOSTED = {"num_leaves": 48, "feature_fraction": 0.7, "min_data_in_leaf": 10, "reg_lambda": 1}
 RANDOM_SPLITS = {"extra_trees": True, "feature_fraction": 1, "learning_rate": 0.15, "num_leaves": 64}
+# A large set passes on a response's every error, so it pays to average more boosters. A class's label hides them.
+OTHER_BUILDS: list[dict[str, Any]] = [
+    {"reg_lambda": 20, "num_leaves": 64, "feature_fraction": 1, "feature_fraction_bynode": 0.5},
+    {"linear_tree": True, "linear_lambda": 10, "num_leaves": 24},
+]
 MOST_TREES, SIMPLE_TREES, FOREST_TREES = 500, 100, 32
 ROWS_PER_LEAF = 30  # of the set, for each leaf of a simple tree
 BOOSTED_CELLS, QUICK_CELLS = 2**23, 2**20  # rows x width that a member learns from, in about a second
@@ -59,6 +64,11 @@ def teach(
 
     members = [
         boosted(BOOSTED_CELLS, MOST_TREES),
+        *(
+            boosted(BOOSTED_CELLS, MOST_TREES, **each)
+            for each in OTHER_BUILDS
+            if task.classes is None and per_round == 1 and not small
+        ),
         # A forest's one tree serves every output.
         boosted(BOOSTED_CELLS, MOST_TREES, **RANDOM_SPLITS) if per_round == 1 else on(QUICK_CELLS // 2, _extra_trees),
         *[boosted(2 * QUICK_CELLS, SIMPLE_TREES, num_leaves=max(3, setting.m // (ROWS_PER_LEAF * per_round)))] * small,

@@ -38,7 +38,8 @@ def transfer(space: Space, moving: MovingPoints, tick: Tick) -> list[float]:
         truth = task.values(problem.targets[rows])[:, columns]
         if named or task.classes is None:  # with responses, the term for trees loses more than it gains
             return panel.errors(given, truth)
-        return torch.cat([panel.errors(given, truth), false_splits(given, truth)[None]])
+        # Where the columns are the user's own, trees are likely, and stand for both a forest and boosting.
+        return torch.cat([panel.errors(given, truth), false_splits(given, truth).expand(2 if problem.maker else 1)])
 
     first = errors(0.0) + TINY
     return moving.descend(lambda done: (errors(done) / first).mean(), steps, tick, [soft_values, panel.log_sharpness])

@@ -21,7 +21,6 @@ COLUMN_DRAWS = 16
 TOLD_ROWS = 1_000  # of the set, at most, for the classifier
 FOLDS_TOLD = 3
 NEAR_ROWS = 256
-RULES_LISTED = 30
 
 
 def measure_realism(
@@ -37,7 +36,7 @@ def measure_realism(
         # Random rows would break it by chance too, and one stray row in a hundred is no broken rule.
         noise = 3 * (usual * (1 - usual) / m) ** 0.5 + 0.01
         rules.append({"rule": rule.words, "data": usual, "distilled": share, "noise": noise})
-    figures["rules"] = sorted(rules, key=lambda each: each["distilled"] - each["data"])[:RULES_LISTED]  # type: ignore[assignment]
+    figures["rules"] = sorted(rules, key=lambda each: each["distilled"] - each["data"])  # type: ignore[assignment]
     tick(0.6)
     return figures | _told_apart(real[:, some], rng.permutation(ours)[:TOLD_ROWS, some])
 

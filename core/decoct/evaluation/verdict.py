@@ -163,14 +163,14 @@ def _remedy(d: Diagnostics, mean: dict[str, float], keeps_distribution: bool) ->
     if _random_will_do(mean, metric):
         return RANDOM_WILL_DO
     if lead(mean, metric) > d["scores"]["noise"]:
-        return "Use this set only for the other learners."
+        return "Use this set only for the other learners, or name yours with learner."
     return "Try a higher effort." if d["use"] == "points" else "Use random rows, or try a higher effort."
 
 
 def _distribution(d: Diagnostics, options: dict[str, Any]) -> list[Finding]:
     findings, faults, realism = [], [], d.get("realism", {})
     if (gain := d["random"]["dmmd"] - d["dmmd"]) <= d["uncertainty"]["dmmd"]:
-        loses_in_encoding = d["p"] < d["width"] and d["rmmd"] > d["emmd"]
+        loses_in_encoding = d["use"] == "points" and d["p"] < d["width"] and d["rmmd"] > d["emmd"]
         remedy = "a larger p, or another encoder" if loses_in_encoding else "a higher effort, or a smaller set"
         standing: Standing = "behind" if gain < -d["uncertainty"]["dmmd"] else "unclear"
         findings.append(Finding(standing, f"They are no closer to the data than random rows: try {remedy}."))

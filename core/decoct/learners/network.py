@@ -15,7 +15,7 @@ NARROW_WIDTH, NARROW_STEPS = 100, 16
 NARROW_REACH = 0.2  # how far a weight can move: 200 steps at Adam's usual rate
 DAMPING = 0.1  # of the mean squared gradient, which keeps so few steps from overshooting
 NETWORK_BATCH = 256  # a larger set is trained on in batches
-NETWORK_MOMENTUM = 0.97
+SMALL_MOMENTUM = 0.92  # for the small network that scores. With more, a batch with an outlier can throw it off.
 TARGET_SIZE = 0.1  # small targets keep the network near its tangent kernel, for which the points were fitted
 
 
@@ -27,6 +27,7 @@ def wide_network(
     *,
     width: int = 2048,
     steps: int = 400,
+    momentum: float = 0.97,
     seed: int = 0,
 ) -> Tensor:
     """Trains on points (m, p) and targets (m, c) by squared error, and returns the outputs (n, c) for `test`."""
@@ -50,8 +51,8 @@ def wide_network(
         rows = points[batch]
         hidden = (rows @ inward).relu_()
         errors = torch.addmm(targets[batch], hidden, outward, beta=-1, alpha=gain) * (gain / len(batch))
-        outward_speed.addmm_(hidden.T, errors, beta=NETWORK_MOMENTUM)
-        inward_speed.addmm_(rows.T, (errors @ outward.T).mul_(hidden.sign_()), beta=NETWORK_MOMENTUM)
+        outward_speed.addmm_(hidden.T, errors, beta=momentum)
+        inward_speed.addmm_(rows.T, (errors @ outward.T).mul_(hidden.sign_()), beta=momentum)
         rate = min(1.0, 3 * (1 - step / steps))  # the decay takes out the batches' noise
         inward.sub_(inward_speed, alpha=rate)
         outward.sub_(outward_speed, alpha=rate)
@@ -73,7 +74,9 @@ class WideNetwork:
             torch.as_tensor(each, dtype=torch.float32, device=self._setting.device)
             for each in (self._x, self._values, test)
         )
-        return wide_network(*tensors, width=256, steps=200, seed=self._setting.seed).cpu().numpy()
+        return (
+            wide_network(*tensors, width=256, steps=200, momentum=SMALL_MOMENTUM, seed=self._setting.seed).cpu().numpy()
+        )
 
     decision_function = predict
 

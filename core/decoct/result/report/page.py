@@ -91,7 +91,11 @@ def _width_charts(diagnostics: Diagnostics) -> list[LineChart | None]:
 
 def _loss_charts(diagnostics: Diagnostics) -> list[LineChart | None]:
     return [
-        line_chart(f"Loss: {name}", "step", {"distilled": list(enumerate(values, 1))})
+        line_chart(
+            "Loss in real learners" if name == "lessons" else f"Loss: {name}",
+            "step",
+            {"distilled": list(enumerate(values, 1))},
+        )
         for name, values in diagnostics["losses"].items()
     ]
 

@@ -11,6 +11,7 @@ from decoct.tasks.task import Task
 
 ROUNDS = 100
 PATIENCE = 15
+MOST_BINS = 2**13
 # Fits run side by side. On macOS a second thread would also crash, since LightGBM and torch each load an OpenMP.
 ALWAYS = {"num_threads": 1, "verbose": -1, "force_col_wise": True}
 
@@ -29,6 +30,11 @@ def boosting_settings(outputs: int) -> dict[str, Any]:
     """Each output takes a tree of its own in every round, so many outputs get fewer and longer rounds."""
     rounds = max(1, min(ROUNDS, 5 * ROUNDS // outputs))
     return {"n_estimators": rounds, "learning_rate": min(0.3, 10 / rounds), "reg_lambda": float(rounds < ROUNDS)}
+
+
+def affordable_bins(continuous: int) -> dict[str, int]:
+    """For a booster that need not be the default one. On many continuous columns it spends its time on their bins."""
+    return {"max_bin": max(15, min(255, MOST_BINS // max(1, continuous)))}
 
 
 def trees_per_round(task: Task) -> int:

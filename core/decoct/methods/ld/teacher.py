@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from decoct.evaluation.plans import workload
 from decoct.evaluation.scorer import Examples
-from decoct.learners.boosting import train_boosters, trees_per_round
+from decoct.learners.boosting import affordable_bins, train_boosters, trees_per_round
 from decoct.learners.learner import Setting
 from decoct.learners.linear import LINEAR
 from decoct.learners.parallel import Fits
@@ -24,7 +25,7 @@ OTHER_BUILDS: list[dict[str, Any]] = [
 ]
 MOST_TREES, SIMPLE_TREES, FOREST_TREES = 500, 100, 32
 ROWS_PER_LEAF = 30  # of the set, for each leaf of a simple tree
-BOOSTED_CELLS, QUICK_CELLS = 2**23, 2**20  # rows x width that a member learns from, in about a second
+BOOSTED_CELLS, QUICK_CELLS = 2**23, 2**20  # rows x width that a member learns from
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def teach(
     from scipy.optimize import nnls
 
     task, both = setting.task, np.r_[validation.x, asked]
-    per_round = trees_per_round(task)
+    per_round, bins = trees_per_round(task), affordable_bins(workload(len(data.x), data.x, task).continuous)
 
     def on(cells: int, member: Callable[..., np.ndarray]) -> Callable[[], np.ndarray]:
         rows = _first_rows(setting, data, round(work * cells / max(16, data.x.shape[1])))
@@ -59,7 +60,7 @@ def teach(
 
     def boosted(cells: int, trees: int, **more: Any) -> Callable[[], np.ndarray]:
         rounds = max(1, min(trees, MOST_TREES // per_round))
-        settings = BOOSTED | {"n_estimators": rounds, "learning_rate": min(0.3, max(0.1, 20 / rounds))} | more
+        settings = BOOSTED | bins | {"n_estimators": rounds, "learning_rate": min(0.3, max(0.1, 20 / rounds))} | more
         return on(cells, partial(_boosted, settings=settings | {"seed": setting.seed % 2**31}, validation=validation))
 
     members = [

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from decoct.evaluation.plans import workload
-from decoct.learners.boosting import BOOSTING, boosting_settings, train_boosters
+from decoct.learners.boosting import BOOSTING, affordable_bins, boosting_settings, train_boosters
 from decoct.methods.rows.drafts import Drafts
 from decoct.methods.rows.maker import RowMaker
 from decoct.methods.rows.neighbours import near_rows
@@ -18,7 +18,6 @@ WAYS = (*["mix"] * 4, *["blend"] * 4, *["mix with any", "blend with any"] * 4)
 VARIANTS = 4  # of a row, among which the gentlest is chosen
 MODEL_ROWS = 8_192  # that the booster which tells this learns from, and fewer where they are wide
 MODEL_CELLS = 2**19
-MODEL_BINS = 2**13  # in all columns together: on wide rows a booster spends its time on these
 
 
 def mixed_rows(
@@ -71,8 +70,8 @@ def gentle_rows(
 
 def _booster(maker: RowMaker, among: int) -> Callable[[np.ndarray], np.ndarray]:
     seen = maker.real[: min(among, MODEL_ROWS, MODEL_CELLS // min(maker.real.x.shape[1], 512))]
-    bins = int(np.clip(MODEL_BINS // max(1, workload(len(seen), seen.x, maker.task).continuous), 15, 255))
-    settings = boosting_settings(maker.task.outputs) | {"max_bin": bins}
+    bins = affordable_bins(workload(len(seen), seen.x, maker.task).continuous)
+    settings = boosting_settings(maker.task.outputs) | bins
     boosters = train_boosters(maker.task, seen.x, seen.targets, settings)
     return lambda x: np.column_stack([each.predict(x, num_threads=1) for each in boosters])
 

@@ -53,7 +53,8 @@ def test_a_good_set_leads_with_its_rows_and_its_score():
         (diagnostics(AHEAD, dmmd=0.5), "good", "training rows. The download"),  # LD is not judged by DMMD
         (diagnostics(method="bdc"), "good", "of 0.01, against 0.04 for 100 random rows"),
         (diagnostics(method="bdc", dmmd=0.0), "good", "of under 0.004, against"),
-        (diagnostics(method="bdc", dmmd=0.05), "behind", "try a larger p"),
+        (diagnostics(method="bdc", dmmd=0.05, use="points"), "behind", "try a larger p"),
+        (diagnostics(method="bdc", dmmd=0.05), "behind", "try a higher effort"),  # p does not shape a table's rows
         (diagnostics(method="bdc", dmmd=0.039, p=784), "unclear", "try a higher effort"),
     ],
 )

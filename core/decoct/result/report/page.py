@@ -92,7 +92,7 @@ def _width_charts(diagnostics: Diagnostics) -> list[LineChart | None]:
 def _loss_charts(diagnostics: Diagnostics) -> list[LineChart | None]:
     return [
         line_chart(
-            "Loss in real learners" if name == "lessons" else f"Loss: {name}",
+            f"Loss: {name}",
             "step",
             {"distilled": list(enumerate(values, 1))},
         )

@@ -24,10 +24,10 @@ class Standing:
 
     @property
     def merit(self) -> tuple[bool, float]:
-        """No learner may be clearly behind. After that, a loss in one learner counts as much as a gain in all."""
+        """No learner may be clearly behind. After that, a likely loss in one counts as much as a gain in all."""
         # The first learner's probabilities count alone, and the others' only if they spoil the mean.
         worse = [self.losses[0], self.losses.mean()] if len(self.losses) else []
-        setbacks = float(np.r_[-self.gains, worse].clip(0).sum())
+        setbacks = float(np.r_[-self.gains - self.noises / 2, worse].clip(0).sum())
         return bool((self.gains >= -self.noises).all()), float(self.gains.mean()) - setbacks
 
 

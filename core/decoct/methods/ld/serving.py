@@ -43,7 +43,12 @@ def serve_learners(problem: Problem, tick: Tick) -> Fitted:
         taught, losses["lessons"] = _taught(problem, pool, data, plain, smooth, rng, part(tick, 0.4, 0.9))
     sets, named = [*taught, *smooth, plain], problem.options.learner if problem.learner else None
     found = standings(problem, data, [each.examples for each in sets], named, part(tick, 0.9, 1))
-    return problem.fitted(sets[max(range(len(sets)), key=lambda at: found[at].merit)], losses)
+    # The plain set is only a fallback. It gains a little in every learner, where the others gain much in trees.
+    ranks = [
+        (safe, gain > 0 and each is not plain, gain)
+        for each, (safe, gain) in zip(sets, (one.merit for one in found), strict=True)
+    ]
+    return problem.fitted(sets[ranks.index(max(ranks))], losses)
 
 
 def _gradients_help(problem: Problem) -> bool:

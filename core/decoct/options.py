@@ -11,7 +11,7 @@ from decoct.errors import InputError
 Model = TypeVar("Model", bound=BaseModel)
 Effort = Literal["low", "normal", "high"]
 TaskName = Literal["classification", "regression"]
-LearnerName = Literal["boosting", "forest", "linear", "svm", "neighbours", "network"]
+LearnerName = Literal["boosting", "forest", "linear", "svm", "neighbours", "network", "convnet"]
 MetricName = Literal["auc", "accuracy", "balanced_accuracy", "log_loss", "r2", "mae"]
 KernelName = Literal["gaussian", "laplace", "imq", "quadratic"]
 
@@ -100,6 +100,9 @@ class Options(ReadOptions):
     keep: float | None = Field(
         None, gt=0, le=1, description="Instead of m: the smallest set that keeps this share of the score, such as 0.98."
     )
+    budget: Annotated[int, Field(ge=1, le=2**40)] | None = Field(
+        None, description="The most bytes for compact.zip. The job chooses what is not given of m and p."
+    )
     p: Annotated[Count | Literal["auto"], _expects('a whole number from 1, or "auto"')] = Field(
         "auto", description="Latent width. auto keeps up to 256 columns, and above that measures."
     )
@@ -155,6 +158,8 @@ class Options(ReadOptions):
         sizes = [f"{name}={getattr(self, name)}" for name in ("m", "ipc", "keep") if self._changed(name)]
         if len(sizes) > 1:
             raise ValueError(f"{sizes[0]} and {sizes[1]} both set the number of points. Give one of them.")
+        if self.keep is not None and self.budget is not None:
+            raise ValueError("keep and budget both choose the number of points. Give one of them.")
         if self.metric == "log_loss" and self.learner in WITHOUT_CHANCES:
             raise ValueError(f"learner={self.learner!r} gives no probabilities for metric='log_loss'. Change one.")
         if self.ipc is not None and self.task == "regression":

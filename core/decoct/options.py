@@ -60,6 +60,7 @@ def _expects(rule: str) -> WrapValidator:
 
 Count = Annotated[int, Field(ge=1, le=2**31)]
 Width = Annotated[float, Field(ge=1e-6, le=1e6)]
+OneColumn = Annotated[str | int | None, _expects("a column's name or position")]
 Columns = Annotated[str | int | list[str | int] | None, _expects("a column's name or position, or a list of them")]
 
 
@@ -110,12 +111,11 @@ class Options(ReadOptions):
         None, description="Label column: a name, or a position from 0 (negative from the end). Several for regression."
     )
     ignore: Columns = Field(None, description="Columns to leave out.")
-    text: Annotated[str | int | None, _expects("a column's name or position")] = Field(
-        None, description="The column to embed as text."
-    )
-    group: Annotated[str | int | None, _expects("a column's name or position")] = Field(
+    text: OneColumn = Field(None, description="The column to embed as text.")
+    group: OneColumn = Field(
         None, description="A column, such as a person's id, whose equal values stay on one side of every split."
     )
+    weight: OneColumn = Field(None, description="A column of sample weights, which is not a feature.")
     holdout: Annotated[Annotated[float, Field(ge=0, le=0.5)] | Literal["auto"], _expects('0 to 0.5, or "auto"')] = (
         Field("auto", description="Share of rows kept back for measuring. auto takes 5%, or of small data up to 25%.")
     )

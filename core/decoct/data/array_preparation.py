@@ -13,6 +13,7 @@ from decoct.data.disclosure import carried_range, may_carry, within_type
 from decoct.data.preparation import Domain, Preparation
 from decoct.data.scaling import WIDE, Scaling, nearest_of, scale_rows
 from decoct.data.source import Raw
+from decoct.data.summary import Summary
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
@@ -73,19 +74,29 @@ class ArrayPreparation(Preparation):
         return replace(self, low=low, high=high, values=values)
 
     def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
-        return cast(labels, self.dtype) if self.label else labels
+        return cast(labels, self.dtype) if self.label and labels.dtype != bool else labels
+
+    def matched_columns(self, summary: Summary) -> tuple[list[str], list[str]]:
+        if len(self.shape) != 1 or len(summary.shape) != 2:
+            return super().matched_columns(summary)
+        return list(map(str, range(self.shape[0]))), list(map(str, self._layout(summary.shape[1]).tolist()))
+
+    def _layout(self, found: int) -> np.ndarray:
+        """Which of the training data's columns rows of `found` numbers have: all, those of `decoded`, or the data."""
+        for layout in (np.arange(math.prod(self.shape)), self._shown, self._columns):
+            if len(layout) == found:
+                return layout
+        raise InputError(
+            f"These rows have {found:,} numbers each, and the training rows had {self.width:,}. "
+            "Give an array with rows first, even for a single row."
+        )
 
     def values_of(self, raw: Raw) -> np.ndarray:
         rows = as_numbers(raw)
         found = math.prod(rows.shape[1:])
         rows = rows.reshape(len(rows), found)
         if found != self.width:
-            if found not in (math.prod(self.shape), len(self._shown)):
-                raise InputError(
-                    f"These rows have {found:,} numbers each, and the training rows had {self.width:,}. "
-                    "Give an array with rows first, even for a single row."
-                )
-            rows = rows[:, np.searchsorted(self._shown, self._columns) if found == len(self._shown) else self._columns]
+            rows = rows[:, np.searchsorted(self._layout(found), self._columns)]
         require_finite(rows)
         return _from_origin(rows, self.origin)
 

@@ -10,11 +10,13 @@ import numpy as np
 
 from decoct.data.arrays import BLOCK_CELLS, blocks, is_sparse, require_finite
 from decoct.data.hashing import hash_rows
-from decoct.data.labels import count_classes, read_labels, whole_if_possible
+from decoct.data.labels import as_flags, count_classes, read_labels, whole_if_possible
 from decoct.data.limits import Limits
-from decoct.data.roles import check_columns
+from decoct.data.preparation import Preparation
+from decoct.data.roles import check_columns, columns_for_reuse
 from decoct.data.source import Source, files_of, hash_files
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
+from decoct.data.weights import read_weights
 from decoct.errors import InputError
 from decoct.options import Options
 
@@ -80,16 +82,25 @@ def summarise(shape: tuple[int, ...], head: np.ndarray, y: Any, notes: list[str]
 class ArraySource(Source):
     """Gives rows with all of the input's columns. The preparation picks those that are data."""
 
-    def __init__(self, matrix: Matrix, options: Options, limits: Limits, path: Path | None = None) -> None:
+    def __init__(
+        self, matrix: Matrix, options: Options, limits: Limits, path: Path | None, like: Preparation | None
+    ) -> None:
         self.matrix, self._path, self.name = matrix, path, path.name if path else None
         self.summary = matrix.summary(limits)
-        self.roles = check_columns(self.summary, options)
+        if like is None or len(self.summary.shape) != 2:
+            self.roles = check_columns(self.summary, options)
+        else:
+            self.roles = columns_for_reuse(self.summary, options, *like.matched_columns(self.summary))
         self.rows, self.labels, self.notes = self.summary.rows, None, list(matrix.notes)
         self.labels_from_column = matrix.labels_from_column or bool(self.roles.label)
         self.read_options = options.for_reading().model_copy(update=matrix.found)
         y = self._label_columns() if self.roles.label else matrix.y
         if y is not None:
             self._keep_labelled(*read_labels(y, self.rows, gaps=False), options.task)
+        if self.labels is not None and options.task != "regression":
+            self.labels = as_flags(self.labels)
+        if (at := self.roles.weight) is not None:
+            self.weights = read_weights(self._columns([at]), self.summary.rows, self.kept, f"Weight column {at}")
         if path is not None:
             self.size_bytes = sum(each.stat().st_size for each in files_of(path))
         else:
@@ -134,9 +145,11 @@ class ArraySource(Source):
         x = self.matrix.x
         return [x.data, x.indices, x.indptr] if is_sparse(x) else [x]
 
+    def _columns(self, positions: list[int]) -> np.ndarray:
+        every_row = blocks(self.summary.rows, self.summary.width)
+        return np.concatenate([self.matrix.dense(block)[:, positions] for block in every_row])
+
     def _label_columns(self) -> np.ndarray:
-        columns = np.array(self.roles.label)
-        parts = [self.matrix.dense(block)[:, columns] for block in blocks(self.rows, self.summary.width)]
-        labels = np.concatenate(parts)
-        require_finite(labels, columns=columns)
+        labels = self._columns(list(self.roles.label))
+        require_finite(labels, columns=np.array(self.roles.label))
         return whole_if_possible(labels)

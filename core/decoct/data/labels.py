@@ -1,5 +1,6 @@
 """Labels given apart from the rows, as an array that `np.unique` can sort."""
 
+from collections import Counter
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,8 @@ from decoct.data.arrays import IN_MEMORY_BYTES, as_array, is_instance, require_f
 from decoct.errors import InputError
 
 LONGEST_NAME = 200  # characters
+NO_AND_YES = (("0", "1"), ("0.0", "1.0"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("off", "on"))
+NO, YES = zip(*NO_AND_YES, strict=True)
 
 
 def read_labels(y: Any, rows: int, *, gaps: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +78,28 @@ def is_one_hot(labels: np.ndarray) -> bool:
     if labels.ndim != 2 or labels.dtype.kind == "U":
         return False
     return bool(((labels == 0) | (labels == 1)).all() and (labels.sum(axis=1) == 1).all())
+
+
+def as_flags(labels: np.ndarray) -> np.ndarray:
+    """Several labels that all say yes or no, as booleans. Any others are left as they are."""
+    if labels.ndim != 2:
+        return labels
+    if labels.dtype.kind != "U":
+        return labels.astype(bool) if ((labels == 0) | (labels == 1)).all() else labels
+    words = np.unique(labels)
+    folded = np.strings.lower(np.strings.strip(words))
+    return np.isin(labels, words[np.isin(folded, YES)]) if np.isin(folded, NO + YES).all() else labels
+
+
+def no_and_yes(spelt: np.ndarray, flags: np.ndarray) -> list[Any]:
+    """A column's commonest spellings of no and of yes. One that it never uses is made to suit the other."""
+    if spelt.dtype.kind != "U":
+        return np.array([0, 1], spelt.dtype).tolist()
+    no, yes = (Counter(spelt[flags == side].tolist()).most_common(1) for side in (False, True))
+    word = (no or yes)[0][0]
+    pair = next(each for each in NO_AND_YES if word.strip().lower() in each)
+    made = [each.upper() if word.isupper() else each.title() if word.istitle() else each for each in pair]
+    return [no[0][0] if no else made[0], yes[0][0] if yes else made[1]]
 
 
 def count_classes(labels: np.ndarray | None) -> int | None:

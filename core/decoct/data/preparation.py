@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from decoct.data.source import Raw
+from decoct.data.summary import Summary
 from decoct.options import ReadOptions
 
 
@@ -51,6 +52,10 @@ class Preparation(ABC):
     def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
         """The `labels` as they stand in `decoded`, where they are rounded like the data's own."""
         return labels
+
+    def matched_columns(self, summary: Summary) -> tuple[list[str], list[str]]:
+        """Names for the training data's columns, and for those of new data, which are equal where the columns match."""
+        return [], [str(position) for position in range(summary.shape[1] if len(summary.shape) == 2 else 0)]
 
     def data_keys(self) -> list[Any]:
         """A table's columns that are data or labels, as a DataFrame names them."""

@@ -1,4 +1,4 @@
-"""Which columns the options `label`, `ignore`, `text` and `group` name, worked out from a summary alone."""
+"""Which columns the options `label`, `ignore`, `text`, `group` and `weight` name, worked out from a summary alone."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,6 +24,7 @@ class ColumnRoles:
     ignore: tuple[int, ...] = ()
     text: int | None = None
     group: int | None = None  # also among `ignore`
+    weight: int | None = None  # likewise
 
     @property
     def has_text(self) -> bool:
@@ -34,14 +35,14 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
     """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
     label = _label_positions(summary, options)
     ignore, text = _positions(summary, "ignore", options.ignore), _positions(summary, "text", options.text)
-    group = _positions(summary, "group", options.group)
-    ignore, apart = tuple(dict.fromkeys([*ignore, *group])), group[0] if group else None
+    group, weight = _positions(summary, "group", options.group), _positions(summary, "weight", options.weight)
+    ignore, asides = tuple(dict.fromkeys([*ignore, *group, *weight])), (_first(group), _first(weight))
     named = [*label, *ignore, *text]
     for position in named:
         if named.count(position) > 1:
             name = repr(summary.columns[position].name) if summary.columns else position
             raise InputError(
-                f"Column {name} is named by more than one of label, ignore, text and group. Give it one role."
+                f"Column {name} is named by more than one of label, ignore, text, group and weight. Give it one role."
             )
     if named and len(label) + len(ignore) == summary.shape[1]:
         raise InputError("label and ignore leave no column to distil. Name fewer columns.")
@@ -49,13 +50,14 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
     if summary.kind != "table":
         if text:
             raise InputError(f"text={options.text!r} needs a table, and this data holds only numbers. Leave text out.")
-        return ColumnRoles(labelled, summary.classes, summary.width - len(named), label, ignore, group=apart)
+        return ColumnRoles(labelled, summary.classes, summary.width - len(named), label, ignore, None, *asides)
 
     others = [position for position in range(len(summary.columns)) if position not in named]
     others = [position for position in others if summary.columns[position].kind not in IDLE_KINDS]
     if not text and len(others) == 1 and summary.columns[others[0]].wordy:
         text, others = (others[0],), []
-    for column in (each for position, each in enumerate(summary.columns) if position not in (*ignore, *text)):
+    unread = {*ignore, *text} - {*weight}
+    for column in (each for position, each in enumerate(summary.columns) if position not in unread):
         # The summary may be an upload's, made before the job gave the option.
         if column.problem and not (column.settled_by and getattr(options, column.settled_by) is not None):
             raise InputError(column.problem)
@@ -66,20 +68,36 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
         kinds = ", ".join(f"{each.name!r:.60} ({each.kind})" for each in summary.columns[:12])
         raise InputError(f"No column is left to distil among {kinds}. To embed one as text, give the text option.")
     width = sum(summary.columns[position].width for position in others)
-    return ColumnRoles(labelled, classes, width, label, ignore, text[0] if text else None, apart)
+    return ColumnRoles(labelled, classes, width, label, ignore, _first(text), *asides)
 
 
-def columns_for_reuse(summary: Summary, options: Options) -> ColumnRoles:
-    """For data that an existing preparation will read. That finds the other columns, and reports their faults."""
-    ignore: list[int] = []
-    for column in [*(options.ignore if isinstance(options.ignore, list) else [options.ignore]), options.group]:
-        with suppress(InputError):  # a test set need not have it
-            ignore += _positions(summary, "ignore", column)
-    label = _label_positions(summary, options)
-    group = None
-    with suppress(InputError, IndexError):
-        group = _positions(summary, "group", options.group)[0]
-    return ColumnRoles(summary.labelled or bool(label), None, summary.width, label, tuple(ignore), group=group)
+def columns_for_reuse(summary: Summary, options: Options, trained: list[str], here: list[str]) -> ColumnRoles:
+    """For data that an existing preparation will read. That finds the other columns, and reports their faults.
+
+    The options speak of the `trained` columns, of which this data need have only some. `here` names its own alike.
+    """
+
+    def found(given: Named) -> tuple[int, ...]:
+        names = []
+        for column in _as_list(given):
+            with suppress(InputError):
+                names.append(column if column in here else trained[_position("", column, trained, len(trained))])
+        return tuple(here.index(name) for name in dict.fromkeys(names) if name in here)
+
+    label, group, weight = found(options.label), found(options.group), found(options.weight)
+    if summary.labelled or len(label) < len(_as_list(options.label)):  # under another name, or else absent
+        label = _label_positions(summary, options)
+        label = () if any(here[position] in trained for position in label) else label
+    ignore, labelled = tuple(dict.fromkeys([*found(options.ignore), *group, *weight])), summary.labelled or bool(label)
+    return ColumnRoles(labelled, None, summary.width, label, ignore, None, _first(group), _first(weight))
+
+
+def _first(positions: tuple[int, ...]) -> int | None:
+    return positions[0] if positions else None
+
+
+def _as_list(given: Named) -> list[str | int]:
+    return [] if given is None else given if isinstance(given, list) else [given]
 
 
 def _label_positions(summary: Summary, options: Options) -> tuple[int, ...]:
@@ -89,14 +107,13 @@ def _label_positions(summary: Summary, options: Options) -> tuple[int, ...]:
 
 
 def _positions(summary: Summary, option: str, given: Named) -> tuple[int, ...]:
-    columns = [] if given is None else given if isinstance(given, list) else [given]
-    return tuple(dict.fromkeys(_position(summary, option, column) for column in columns))
+    if (columns := _as_list(given)) and len(summary.shape) != 2:
+        raise InputError(f"{option}={given!r} names a column, and data of shape {tuple(summary.shape)} has none.")
+    names = [each.name for each in summary.columns]
+    return tuple(dict.fromkeys(_position(option, column, names, summary.shape[1]) for column in columns))
 
 
-def _position(summary: Summary, option: str, column: str | int) -> int:
-    if len(summary.shape) != 2:
-        raise InputError(f"{option}={column!r} names a column, and data of shape {tuple(summary.shape)} has none.")
-    names, count = [each.name for each in summary.columns], summary.shape[1]
+def _position(option: str, column: str | int, names: list[str], count: int) -> int:
     if isinstance(column, str):
         for spelling in (column, column.strip()):
             if spelling in names:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,9 +22,17 @@ from decoct.options import ReadOptions
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
-CELL = re.compile(rf"(?:\t?,|\t)\s*((?:[0-9]+ +)?(?:{QUOTED})|[^,\t]*)")
+CELL = re.compile(rf"(?:\t?,|\t)\s*({QUOTED}|[^,\t]*)")
+WORD = re.compile(rf"{QUOTED}|[^\s,]+")
+QUOTED_OR_COMMENT = re.compile(rf"(?<![^\s,{{])({QUOTED})|(?<![0-9])%.*")  # but 50% is a value
+WEIGHT = re.compile(r"(?<=[\s,}])\{\s*([-+.0-9eE]+)\s*\}$")
 NUMERIC = ("numeric", "real", "integer")
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+# Java's date fields as strptime's. A single letter stands for a run of any other length.
+DATE_FIELDS = {
+    **{"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j", "EEEE": "%A", "E": "%a"},
+    **{"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f", "Z": "%z", "X": "%z", "z": "%Z"},
+}
 
 Lines = Iterator[tuple[int, str]]
 
@@ -33,14 +42,21 @@ class Attribute:
     name: str
     kind: str  # one of NUMERIC, nominal, string or date
     omitted: str  # what a sparse row means by leaving it out
+    date_format: str = ""  # as Java writes it
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
     file = TextFile(path, options, limits)
-    every_line = (line.decode().strip() for chunk in file.chunks() for line in chunk.splitlines())
-    lines = ((number, line) for number, line in enumerate(every_line, 1) if line and not line.startswith("%"))
+    every_line = (_uncommented(line.decode()) for chunk in file.chunks() for line in chunk.splitlines())
+    lines = ((number, line) for number, line in enumerate(every_line, 1) if line)
+    weights: dict[int, float] = {}
     attributes = _attributes(lines, limits)
-    return Table(Batches(_arff_batches(lines, attributes), typed=True, notes=file.notes), options, limits)
+    batches = _arff_batches(_without_weights(lines, weights), attributes)
+    return Table(Batches(batches, typed=True, notes=file.notes, weights=weights), options, limits)
+
+
+def _uncommented(line: str) -> str:
+    return (QUOTED_OR_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
 
 
 def _attributes(lines: Lines, limits: Limits) -> list[Attribute]:
@@ -54,10 +70,25 @@ def _attributes(lines: Lines, limits: Limits) -> list[Attribute]:
         kind = "" if not found else "nominal" if found[2].startswith("{") else re.split(r"\W", found[2].lower())[0]
         if not found or kind not in (*NUMERIC, "nominal", "string", "date"):
             raise InputError(f"Line {number} is not a numeric, nominal, string or date @attribute: {line!r:.80}.")
-        omitted = _split(found[2][1:].rpartition("}")[0])[0] if kind == "nominal" else "0" if kind in NUMERIC else "?"
-        attributes.append(Attribute(_unquoted(found[1]), kind, omitted))
+        omitted = "0" if kind in NUMERIC else "?"
+        if kind == "nominal":
+            values = found[2][1:].rpartition("}")[0]
+            omitted = (_split(values) if "," in values else WORD.findall(values) or ["?"])[0]
+        date_format = _unquoted(found[2][len(kind) :].strip()) if kind == "date" else ""
+        attributes.append(Attribute(_unquoted(found[1]), kind, omitted, date_format))
         limits.check("columns", len(attributes), "The table")
     raise InputError("The file has no @data line after its @attribute lines, so it is not ARFF.")
+
+
+def _without_weights(lines: Lines, weights: dict[int, float]) -> Lines:
+    """A row may end with its weight, as in `1,yes,{5}`. These go to `weights`."""
+    for row, (number, line) in enumerate(lines):
+        if found := line.endswith("}") and WEIGHT.search(line):
+            try:
+                weights[row] = float(found[1])
+            except ValueError:
+                raise InputError(f"Line {number} has {found[0]!r:.60} where a weight should be. Correct it.") from None
+        yield number, line[: found.start()].rstrip().removesuffix(",").rstrip() if found else line
 
 
 def _arff_batches(lines: Lines, attributes: list[Attribute]) -> Iterator[pa.RecordBatch]:
@@ -70,15 +101,15 @@ def _arff_batches(lines: Lines, attributes: list[Attribute]) -> Iterator[pa.Reco
 
 def _row(number: int, line: str, attributes: list[Attribute]) -> list[str]:
     if not line.startswith("{"):
-        if len(row := _split(line)) != len(attributes):
+        # Weka also parts cells at spaces, while other programs leave values with spaces unquoted.
+        if len(row := _split(line)) != len(attributes) and len(row := WORD.findall(line)) != len(attributes):
             raise InputError(f"Line {number} has {len(row)} cells, for {len(attributes)} attributes. Correct it.")
         return row
-    row = [attribute.omitted for attribute in attributes]
-    for pair in filter(None, _split(line[1:].removesuffix("}"))):
-        position, _, value = pair.partition(" ")
-        if not re.fullmatch("[0-9]{1,9}", position) or int(position) >= len(row):
-            raise InputError(f"Line {number} has {pair!r:.60} where an attribute's position and value should be.")
-        row[int(position)] = value.strip()
+    row, words = [attribute.omitted for attribute in attributes], WORD.findall(line[1:].removesuffix("}"))
+    for position, value in zip_longest(words[::2], words[1::2]):
+        if value is None or not re.fullmatch("[0-9]{1,9}", position) or int(position) >= len(row):
+            raise InputError(f"Line {number} has {position!r:.60} where an attribute's position and value should be.")
+        row[int(position)] = value
     return row
 
 
@@ -99,11 +130,33 @@ def _column(attribute: Attribute, column: tuple[str, ...], line_numbers: list[in
     values = pa.array([_unquoted(cell) for cell in coded.dictionary.to_pylist()], cells.TEXT)
     if attribute.kind == "nominal":
         return values.dictionary_encode().take(coded.indices)
-    if attribute.kind not in NUMERIC:
-        return values.take(coded.indices)
-    numbers = parse_numbers(values, ".")
-    if numbers.null_count:
-        stray = coded.dictionary.filter(numbers.is_null())[0].as_py()
+    if attribute.kind in NUMERIC:
+        values, what = parse_numbers(values, "."), "numeric attribute"
+    elif attribute.date_format:
+        values, what = _dates(values, attribute), f"{attribute.date_format!r} attribute"
+    if values.null_count:
+        stray = coded.dictionary.filter(values.is_null())[0].as_py()
         line = line_numbers[column.index(stray)]
-        raise InputError(f"Line {line} has {stray!r:.60} in the numeric attribute {attribute.name!r}. Correct it.")
-    return numbers.take(coded.indices)
+        raise InputError(f"Line {line} has {stray!r:.60} in the {what} {attribute.name!r}. Correct it.")
+    return values.take(coded.indices)
+
+
+def _dates(values: pa.Array, attribute: Attribute) -> pa.Array:
+    """Dates in the attribute's declared format, with null for the others."""
+
+    def translated(found: re.Match[str]) -> str:
+        if found[2] is None:
+            return (found[1] or "'").replace("%", "%%")
+        return DATE_FIELDS.get(found[0]) or DATE_FIELDS[found[2]]
+
+    try:
+        pattern = re.sub(r"'([^']*)'|([A-Za-z])\2*", translated, attribute.date_format)
+        dates = pd.to_datetime(values.to_pandas(), format=pattern, errors="coerce", utc="%z" in pattern.lower())
+    except (KeyError, ValueError, re.error):
+        raise InputError(
+            f"The date format {attribute.date_format!r:.60} of {attribute.name!r} cannot be read. "
+            "Declare one such as yyyy-MM-dd HH:mm:ss, or make it a string attribute."
+        ) from None
+    if "%y" in pattern:  # left as text, so that the century is chosen as for any other date
+        return pa.array(dates.dt.strftime("%d %b %y %H:%M:%S.%f%z"), cells.TEXT)
+    return pa.array(dates.dt.as_unit("us"))

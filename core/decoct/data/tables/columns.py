@@ -40,6 +40,16 @@ class Column(BaseModel):
         return self
 
 
+class FlagColumn(Column):
+    """One of several labels that say yes or no."""
+
+    form: Literal["flag"] = "flag"  # type: ignore[assignment]
+    spellings: list[Any]  # of no and of yes
+
+    def write(self, labels: np.ndarray) -> pa.Array:
+        return pa.array(self.spellings, self.arrow_type).take((labels > 0.5).astype(np.int8))
+
+
 def describe_column(profile: Profile, key: Any, dtype: str | None) -> dict[str, Any]:
     """The fields that all columns share."""
     kind = profile.type.value_type if pa.types.is_dictionary(profile.type) else profile.type

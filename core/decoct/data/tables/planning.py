@@ -9,7 +9,7 @@ import pyarrow as pa
 from decoct.data.roles import listed
 from decoct.data.scaling import Scaling, scale_rows
 from decoct.data.tables import cells
-from decoct.data.tables.columns import CategoryColumn, Column, NumberColumn, describe_column
+from decoct.data.tables.columns import CategoryColumn, Column, FlagColumn, NumberColumn, describe_column
 from decoct.data.tables.profile import MOST_ONE_HOT, Profile
 from decoct.data.tables.table_preparation import Plan, TablePreparation
 from decoct.data.tables.table_source import TableSource
@@ -52,11 +52,16 @@ def fit_table(source: TableSource, training: np.ndarray, mode: str, rng: np.rand
     values = np.array([each.read(sample[each.name].combine_chunks(), options) for each in numbers])
     low, high = (np.array([getattr(column, end) for column in numbers]) for end in ("low", "high"))
     scaling = Scaling.fit(values.reshape(len(numbers), len(sample)).T, low, high, mode)
+    labels = source.added_labels or [names[position] for position in roles.label]
+    flags = dict(zip(labels, source.flag_spellings, strict=False))
     plan = Plan(
-        columns=[*columns, *_added_labels(source)],
+        columns=[
+            _as_flag(each, flags[each.name]) if each.name in flags else each
+            for each in [*columns, *_added_labels(source)]
+        ],
         input_names=names,
         features=[column.name for column in features],
-        labels=source.added_labels or [names[position] for position in roles.label],
+        labels=labels,
         text=None if roles.text is None else names[roles.text],
         scaling=scaling.to_json(),
         notes=[*notes, *_notes_on(features), *([scaling.note()] if numbers else [])],
@@ -79,12 +84,18 @@ def _fit_column(source: TableSource, profile: Profile, sample: pa.Array, *, blan
     return number
 
 
+def _as_flag(column: Column, spellings: list[Any]) -> FlagColumn:
+    if not cells.is_text(column.arrow_type):  # beside a column of words, its numbers were spelt as text too
+        spellings = pa.array([0, 1]).cast(column.arrow_type).to_pylist()
+    return FlagColumn(**column.model_dump(include=set(Column.model_fields) - {"form"}), spellings=spellings)
+
+
 def _added_labels(source: TableSource) -> list[Column]:
     """Columns for labels that were given apart from the table."""
-    if not source.added_labels or source.labels is None:
+    if not source.added_labels or source.spelt_labels is None:
         return []
     columns = []
-    for name, labels in zip(source.added_labels, source.labels.reshape(source.rows, -1).T, strict=True):
+    for name, labels in zip(source.added_labels, source.spelt_labels.reshape(source.rows, -1).T, strict=True):
         ((_, values),) = cells.simplify(name, pa.array(labels[:1] if labels.dtype.kind == "U" else labels))
         profile = Profile(name, values.type)
         profile.add(values)

@@ -32,6 +32,7 @@ class Batches:
     found: dict[str, Any] = field(default_factory=dict)  # read options that the file itself settled
     keys: dict[str, Any] = field(default_factory=dict)  # a DataFrame's column names, where they are not text
     dtypes: dict[str, str] = field(default_factory=dict)  # and its columns' types
+    weights: dict[int, float] = field(default_factory=dict)  # by row, where the file gives one. Grows like the notes.
 
 
 def simple_batch(names: Sequence[str], columns: Iterable[pa.Array]) -> pa.RecordBatch:
@@ -42,7 +43,7 @@ def simple_batch(names: Sequence[str], columns: Iterable[pa.Array]) -> pa.Record
 
 class Table:
     def __init__(self, given: Batches, options: ReadOptions, limits: Limits) -> None:
-        self.typed, self.keys = given.typed, given.keys
+        self.typed, self.keys, self.weights = given.typed, given.keys, given.weights
         store, types = _gather(given.batches, limits)
         options = options.model_copy(update=given.found)
         unified = unify(store, types, options, typed=given.typed)

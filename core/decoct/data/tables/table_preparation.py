@@ -13,18 +13,21 @@ from decoct.data.preparation import Domain, Preparation
 from decoct.data.roles import listed
 from decoct.data.scaling import Scaling, nearest_of
 from decoct.data.source import Raw
+from decoct.data.summary import Summary
 from decoct.data.tables import cells
-from decoct.data.tables.columns import CategoryColumn, Column, NumberColumn
+from decoct.data.tables.columns import CategoryColumn, Column, FlagColumn, NumberColumn
 from decoct.data.tables.frames import TEXT_COLUMN, as_frame, to_batch, to_series
 from decoct.data.tables.store import batch_rows
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
+AnyColumn = Column | NumberColumn | CategoryColumn | FlagColumn
+
 
 class Plan(BaseModel):
     """All that was fitted."""
 
-    columns: list[Annotated[Column | NumberColumn | CategoryColumn, Field(discriminator="form")]]  # of `decoded`
+    columns: list[Annotated[AnyColumn, Field(discriminator="form")]]  # of `decoded`
     input_names: list[str]  # with ignored columns, and without a separate label's
     features: list[str]
     labels: list[str]
@@ -106,10 +109,16 @@ class TablePreparation(Preparation):
         return type(self)(self.plan.model_copy(update={"columns": columns}))
 
     def shown_labels(self, decoded: Raw, labels: np.ndarray) -> np.ndarray:
-        keys = {column.name: column.key for column in self.plan.columns}
+        columns = {column.name: column for column in self.plan.columns}
         if labels.dtype.kind != "f" or not self.plan.labels:
             return labels
-        return decoded[[keys[name] for name in self.plan.labels]].to_numpy(np.float64).reshape(labels.shape)
+        if isinstance(columns[self.plan.labels[0]], FlagColumn):
+            return labels > 0.5
+        return decoded[[columns[name].key for name in self.plan.labels]].to_numpy(np.float64).reshape(labels.shape)
+
+    def matched_columns(self, summary: Summary) -> tuple[list[str], list[str]]:
+        names = [each.name for each in summary.columns] or super().matched_columns(summary)[1]
+        return self.plan.input_names, self._as_trained(names, self.plan.features or [str(self.plan.text)])
 
     def data_keys(self) -> list[Any]:
         return [each.key for each in self.plan.columns if each.name in (*self.plan.features, *self.plan.labels)]
@@ -130,29 +139,30 @@ class TablePreparation(Preparation):
             result.reshape(-1)[span.start :][ones if slots.min() >= 0 else ones[slots >= 0]] = 1
 
     def _find(self, frame: pd.DataFrame, wanted: list[str]) -> dict[str, pa.Array]:
-        """The `wanted` columns of new data: by name, or by position where either side has no names of its own."""
-        batch, plan = to_batch(frame), self.plan
-        names, shown = batch.schema.names, {column.name for column in plan.columns}
-        unnamed = _are_made_up(names) or _are_made_up(plan.input_names)
-        if not set(wanted) <= set(names) or (_are_made_up(names) and names != plan.input_names):
-            layouts = [
+        batch = to_batch(frame)
+        found = dict(zip(self._as_trained(batch.schema.names, wanted), batch.columns, strict=True))
+        if absent := [name for name in wanted if name not in found]:
+            raise InputError(f"The data lacks the training data's {listed(absent)}. It has {listed(list(found))}.")
+        return {name: found[name] for name in wanted}
+
+    def _as_trained(self, names: list[str], wanted: list[str]) -> list[str]:
+        """New data's columns under the training data's names: matched by position where either side has none."""
+        plan, present = self.plan, set(names)
+        if _are_made_up(names) or (_are_made_up(plan.input_names) and not set(wanted) <= present):
+            shown = {column.name for column in plan.columns}
+            for layout in (
                 plan.input_names,
                 [name for name in plan.input_names if name not in plan.labels],
                 [column.name for column in plan.columns],
                 [name for name in plan.input_names if name in shown and name not in plan.labels],
-            ]
-            fitting = [layout for layout in layouts if unnamed and len(layout) == len(names)]
-            if fitting:
-                names = fitting[0]
-            elif len(names) == 1 and wanted == [plan.text]:
-                names = wanted
-            else:
-                loose = {name.strip().casefold(): name for name in wanted if name not in names}
-                names = [loose.pop(name.strip().casefold(), name) for name in names]
-        found = dict(zip(names, batch.columns, strict=True))
-        if absent := [name for name in wanted if name not in found]:
-            raise InputError(f"The data lacks the training data's {listed(absent)}. It has {listed(names)}.")
-        return {name: found[name] for name in wanted}
+            ):
+                if len(layout) == len(names):
+                    return layout
+        if len(names) == 1 and wanted == [plan.text]:
+            return wanted
+        loose = {name.strip().casefold(): name for name in plan.input_names if name not in present}
+        exact = set(plan.input_names)
+        return [name if name in exact else loose.pop(name.strip().casefold(), name) for name in names]
 
     def _prepared(self, position: int, values: Any) -> np.ndarray:
         return self._scaling.column(position).forward(np.array(values, np.float64)[:, None])[:, 0]
@@ -180,6 +190,8 @@ def _unused(column: Column, rows: int) -> pa.Array:
 
 
 def _label_cells(column: Column, labels: np.ndarray) -> pa.Array:
+    if isinstance(column, FlagColumn):
+        return column.write(labels)
     if isinstance(column, NumberColumn) and labels.dtype.kind == "f":
         return column.write(labels.astype(np.float64) - column.origin)
     if column.arrow_type == pa.bool_() and labels.dtype.kind == "f":

@@ -10,12 +10,14 @@ import pandas as pd
 import pyarrow as pa
 
 from decoct.data.hashing import hash_rows
-from decoct.data.labels import as_strings, count_classes, read_labels, whole_if_possible
+from decoct.data.labels import as_flags, as_strings, count_classes, no_and_yes, read_labels, whole_if_possible
+from decoct.data.preparation import Preparation
 from decoct.data.roles import IDLE_KINDS, check_columns, columns_for_reuse
 from decoct.data.source import Source, hash_files
 from decoct.data.tables import cells
 from decoct.data.tables.frames import to_series
 from decoct.data.tables.table import Table
+from decoct.data.weights import read_weights
 from decoct.errors import InputError
 from decoct.options import Options
 
@@ -23,7 +25,7 @@ TELLING_COLUMNS = 8  # the most varied often tell all rows apart, and the others
 
 
 class TableSource(Source):
-    def __init__(self, table: Table, y: Any, options: Options, path: Path | None, *, reusing: bool = False) -> None:
+    def __init__(self, table: Table, y: Any, options: Options, path: Path | None, like: Preparation | None) -> None:
         self.table, self._path, self.name = table, path, path.name if path else None
         self.summary, self.notes, self.read_options = table.summary(), list(table.notes), table.read_options
         self.rows, self.labels, self.labels_from_column = self.summary.rows, None, y is None
@@ -33,13 +35,22 @@ class TableSource(Source):
             self._keep_labelled(*read_labels(y, self.rows, gaps=True), options.task)
             self.summary.labelled, self.summary.classes = True, count_classes(self.labels)
             self.added_labels = self._names_for(y)
-        self.roles = (columns_for_reuse if reusing else check_columns)(self.summary, options)
+        if like is None:
+            self.roles = check_columns(self.summary, options)
+        else:
+            self.roles = columns_for_reuse(self.summary, options, *like.matched_columns(self.summary))
         for position, column in enumerate(self.summary.columns):
-            unused = reusing or position in (*self.roles.ignore, self.roles.text)
-            if column.problem and (position in self.roles.label or not unused):
+            unused = like is not None or position in (*self.roles.ignore, self.roles.text)
+            if column.problem and (position in (*self.roles.label, self.roles.weight) or not unused):
                 raise InputError(column.problem)
         if self.roles.label:
             self._keep_labelled(*self._label_columns(), options.task)
+        self.spelt_labels = spelt = self.labels  # as they were given, also where `labels` are made booleans
+        self.flag_spellings: list[list[Any]] = []  # each label's no and yes, if there are several and all say only that
+        if spelt is not None and spelt.ndim > 1 and options.task != "regression":
+            self.labels = flags = as_flags(spelt)
+            self.flag_spellings = list(map(no_and_yes, spelt.T, flags.T)) if flags.dtype == bool else []
+        self.weights = self._weights()
 
     def take(self, index: slice | np.ndarray) -> pd.DataFrame:
         return self.table.frame(index if self.kept is None else self.kept[index])
@@ -51,8 +62,8 @@ class TableSource(Source):
             for position, name in enumerate(rows.column_names)
             if position not in self.roles.ignore
         }
-        if self.added_labels and self.labels is not None:
-            labels = self.labels[index].reshape(len(index), len(self.added_labels))
+        if self.added_labels and self.spelt_labels is not None:
+            labels = self.spelt_labels[index].reshape(len(index), len(self.added_labels))
             columns |= {name: pd.Series(each) for name, each in zip(self.added_labels, labels.T, strict=True)}
         return pd.DataFrame(columns)
 
@@ -99,6 +110,18 @@ class TableSource(Source):
         if len(given) != count or not all(isinstance(name, str) for name in given):
             given = ["label"] if count == 1 else [f"label_{number}" for number in range(count)]
         return cells.distinct_names([*(column.name for column in self.summary.columns), *given])[-count:]
+
+    def _weights(self) -> np.ndarray | None:
+        rows, own = self.summary.rows, self.table.weights
+        if (at := self.roles.weight) is not None:
+            self.notes += ["The weight column was used in place of the file's own weights."] * bool(own)
+            column = cells.plain(cells.joined(self.table.store.columns([at])[0])).to_numpy(zero_copy_only=False)
+            return read_weights(column, rows, self.kept, f"Weight column {self.summary.columns[at].name!r}")
+        if not own:
+            return None
+        weights = np.ones(rows)
+        weights[list(own)] = list(own.values())
+        return read_weights(weights, rows, self.kept, "The file's own weight")
 
     def _label_columns(self) -> tuple[np.ndarray, np.ndarray]:
         table = self.table.store.columns(self.roles.label)

@@ -42,12 +42,12 @@ def open_source(
     if not isinstance(contents, Matrix):
         from decoct.data.tables.table_source import TableSource
 
-        return TableSource(contents, y, options, path, reusing=like is not None)
+        return TableSource(contents, y, options, path, like)
     if y is not None:
         if contents.y is not None:
             raise InputError("The file brings its own labels, so y is not needed. Leave y out.")
         contents.y = y
-    return ArraySource(contents, options, limits, path)
+    return ArraySource(contents, options, limits, path, like)
 
 
 def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) -> Raw:

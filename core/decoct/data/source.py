@@ -24,7 +24,8 @@ class Source(ABC):
     name: str | None  # of its file
     summary: Summary
     roles: ColumnRoles
-    labels: np.ndarray | None  # in the user's own values: (rows,), or (rows, targets) for several
+    labels: np.ndarray | None  # in the user's own values: (rows,), or (rows, k) for several; bool if all are yes/no
+    weights: np.ndarray | None = None  # (rows,) float64
     labels_from_column: bool  # rather than from an array of their own, or from folder names
     size_bytes: int
     notes: list[str]

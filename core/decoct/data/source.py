@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,19 @@ class Source(ABC):
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file at `path`, or all files under that folder."""
-    return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    """The file at `path`, or all files under that folder, also in linked folders."""
+    return sorted(_files_under(path, ())) if path.is_dir() else [path]
+
+
+def _files_under(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    real = folder.resolve()
+    if any(each.is_relative_to(real) for each in above):  # a link that leads back up would never end
+        return
+    for each in folder.iterdir():
+        if each.is_dir():
+            yield from _files_under(each, (*above, real))
+        elif each.is_file():
+            yield each
 
 
 def hash_files(path: Path) -> str:

@@ -44,13 +44,17 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
             raise InputError(
                 f"Column {name} is named by more than one of label, ignore, text, group and weight. Give it one role."
             )
-    if named and len(label) + len(ignore) == summary.shape[1]:
+    if named and summary.kind != "images" and len(label) + len(ignore) == summary.shape[1]:
         raise InputError("label and ignore leave no column to distil. Name fewer columns.")
     labelled = summary.labelled or bool(label)
+    classes = summary.classes
+    if summary.columns and len(label) == 1 and summary.columns[label[0]].kind != "number":
+        classes = summary.columns[label[0]].distinct
     if summary.kind != "table":
         if text:
             raise InputError(f"text={options.text!r} needs a table, and this data holds only numbers. Leave text out.")
-        return ColumnRoles(labelled, summary.classes, summary.width - len(named), label, ignore, None, *asides)
+        width = summary.width - (0 if summary.columns else len(named))  # images may have columns beside them
+        return ColumnRoles(labelled, classes, width, label, ignore, None, *asides)
 
     others = [position for position in range(len(summary.columns)) if position not in named]
     others = [position for position in others if summary.columns[position].kind not in IDLE_KINDS]
@@ -61,9 +65,6 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
         # The summary may be an upload's, made before the job gave the option.
         if column.problem and not (column.settled_by and getattr(options, column.settled_by) is not None):
             raise InputError(column.problem)
-    classes = summary.classes
-    if len(label) == 1 and summary.columns[label[0]].kind != "number":
-        classes = summary.columns[label[0]].distinct
     if not others and not text:
         kinds = ", ".join(f"{each.name!r:.60} ({each.kind})" for each in summary.columns[:12])
         raise InputError(f"No column is left to distil among {kinds}. To embed one as text, give the text option.")
@@ -107,10 +108,10 @@ def _label_positions(summary: Summary, options: Options) -> tuple[int, ...]:
 
 
 def _positions(summary: Summary, option: str, given: Named) -> tuple[int, ...]:
-    if (columns := _as_list(given)) and len(summary.shape) != 2:
+    if (columns := _as_list(given)) and len(summary.shape) != 2 and not summary.columns:
         raise InputError(f"{option}={given!r} names a column, and data of shape {tuple(summary.shape)} has none.")
     names = [each.name for each in summary.columns]
-    return tuple(dict.fromkeys(_position(option, column, names, summary.shape[1]) for column in columns))
+    return tuple(dict.fromkeys(_position(option, column, names, len(names) or summary.shape[1]) for column in columns))
 
 
 def _position(option: str, column: str | int, names: list[str], count: int) -> int:

@@ -10,7 +10,7 @@ SAMPLE_COLUMNS = 200
 
 class ColumnSummary(BaseModel):
     name: str
-    kind: str  # number, integer, date, boolean, category, text, identifier, constant or empty
+    kind: str  # number, integer, date, boolean, category, text, identifier, constant, empty or image
     distinct: int | None = None  # None where there are too many to count
     missing: int = 0
     width: int = 1  # numbers that it adds to a prepared row, at most

@@ -12,7 +12,7 @@ const form = byId("job-form");
 
 export function showForm(dataset, schemas, onSubmitted) {
   const { label, method, count, unit } = form.elements;
-  const columns = dataset.kind === "table" ? dataset.columns.map(({ name }) => [name, name]) : [];
+  const columns = dataset.columns.filter(({ kind }) => kind !== "image").map(({ name }) => [name, name]);
   const others = datasets.filter(({ id }) => id !== dataset.id).map(({ id, name }) => [id, name]);
   const controls = {
     ignore: choice("ignore", columns),

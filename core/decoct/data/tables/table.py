@@ -66,6 +66,10 @@ class Table:
         """The rows at `index`, still backed by Arrow."""
         return self.store.take(index).to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
 
+    def raw_rows(self) -> Any:
+        """All the rows, as a preparation takes them."""
+        return self.frame(slice(None))
+
     def summary(self) -> Summary:
         columns = [each.summary() for each in self.profiles]
         for column in columns:

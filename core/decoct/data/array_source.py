@@ -33,6 +33,7 @@ class Matrix:
     notes: list[str] = field(default_factory=list)
     labels_from_column: bool = False
     found: dict[str, Any] = field(default_factory=dict)  # read options that the file itself settled
+    from_image_files: bool = False
 
     def summary(self, limits: Limits) -> Summary:
         return summarise(self.x.shape, self.dense(slice(SAMPLE_ROWS)), self.y, self.notes, limits)

@@ -11,6 +11,7 @@ from decoct.data.array_source import ArraySource, image_layout
 from decoct.data.arrays import as_numbers, require_finite
 from decoct.data.preparation import Domain, Preparation
 from decoct.data.source import Raw
+from decoct.data.summary import Summary
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
@@ -28,6 +29,7 @@ class ImagePreparation(Preparation):
     black: float
     span: float
     read_options: ReadOptions
+    from_files: bool = False  # rather than from an array
 
     def __post_init__(self) -> None:
         layout = image_layout(self.shape)
@@ -45,7 +47,7 @@ class ImagePreparation(Preparation):
         # Pictures that fill most of a usual range keep it, so that a pretrained model sees their true brightness.
         usual = [white for white in USUAL_WHITES if least >= 0 and most <= white <= 2 * (most - least)]
         black, span = (0.0, usual[0]) if usual else (least, (most - least) or 1.0)
-        return cls(shape, dtype, least, most, black, span, source.read_options)
+        return cls(shape, dtype, least, most, black, span, source.read_options, source.matrix.from_image_files)
 
     def apply(self, raw: Raw) -> np.ndarray:
         images = self._channels_last(as_numbers(raw))
@@ -63,6 +65,9 @@ class ImagePreparation(Preparation):
             values = values.reshape(len(values), *self.shape[1:], self.shape[0]).transpose(0, 3, 1, 2)
         return np.ascontiguousarray(cast(values, self.dtype)).reshape(len(values), *self.shape)
 
+    def matched_columns(self, summary: Summary) -> tuple[list[str], list[str]]:
+        return ([], [each.name for each in summary.columns]) if summary.columns else super().matched_columns(summary)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "kind": "images",
@@ -72,6 +77,7 @@ class ImagePreparation(Preparation):
             "high": self.high,
             "black": self.black,
             "span": self.span,
+            "from_files": self.from_files,
             "read_options": self.read_options.model_dump(exclude_defaults=True),
         }
 
@@ -79,7 +85,13 @@ class ImagePreparation(Preparation):
     def from_json(cls, saved: dict[str, Any]) -> Self:
         levels = {name: saved[name] for name in ("low", "high", "black", "span")}
         options = ReadOptions(**saved["read_options"])
-        return cls(tuple(saved["shape"]), np.dtype(saved["dtype"]), read_options=options, **levels)
+        return cls(
+            tuple(saved["shape"]),
+            np.dtype(saved["dtype"]),
+            read_options=options,
+            from_files=saved["from_files"],
+            **levels,
+        )
 
     def _channels_last(self, images: np.ndarray) -> np.ndarray:
         if images.shape[1:] == (self.width,):

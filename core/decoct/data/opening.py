@@ -40,8 +40,12 @@ def open_source(
         options = options.model_copy(update={} if y is None else {"label": None})
     contents = _in_memory(x, options, limits, like) if path is None else formats.read(path, options, limits, like)
     if not isinstance(contents, Matrix):
+        from decoct.data.formats.pictures.column import ImageTable
+        from decoct.data.image_table_source import ImageTableSource
         from decoct.data.tables.table_source import TableSource
 
+        if isinstance(contents, ImageTable):
+            return ImageTableSource(contents, y, options, limits, path, like)
         return TableSource(contents, y, options, path, like)
     if y is not None:
         if contents.y is not None:
@@ -54,11 +58,17 @@ def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) ->
     """New data as raw rows for `preparation`. A file is read the way the training file was."""
     if isinstance(x, str | os.PathLike):
         contents = formats.read(Path(x), preparation.read_options, limits or Limits(), preparation)
-        return contents.dense(slice(None)) if isinstance(contents, Matrix) else contents.frame(slice(None))
+        return contents.dense(slice(None)) if isinstance(contents, Matrix) else contents.raw_rows()
     if preparation.is_table:
         from decoct.data.tables.frames import as_frame
 
         return as_frame(x)
+    if preparation.image_shape is not None and _is_table(x):
+        from decoct.data.formats.pictures.in_memory import table_with_images
+        from decoct.data.tables.frames import as_frame
+
+        if table := table_with_images(x, as_frame(x), preparation.read_options, limits or Limits(), preparation):
+            return table.raw_rows()
     return as_numbers(x)
 
 
@@ -73,10 +83,13 @@ def _in_memory(x: Any, options: ReadOptions, limits: Limits, like: Preparation |
     if not _is_table(x) and not (like is not None and like.is_table):
         return Matrix(as_numbers(x))
 
+    from decoct.data.formats.pictures.in_memory import table_with_images
     from decoct.data.tables.frames import as_frame, frame_batches
     from decoct.data.tables.table import Table
 
     frame = as_frame(x)
+    if pictured := table_with_images(x, frame, options, limits, like):
+        return pictured
     table = Table(frame_batches(frame, limits), options, limits)
     if frame is not x and len(table.profiles) == 1 and table.profiles[0].words:
         table.profiles[0].kind = "text"  # a bare list of texts, however short or repetitive they are

@@ -26,6 +26,7 @@ def _from_1(old: Json) -> Json:
         low, high = preparation["low"], preparation["high"]
         whites = [white for white in (1.0, 255.0, 65535.0) if low >= 0 and high <= white <= 2 * (high - low)]
         preparation["black"], preparation["span"] = (0.0, whites[0]) if whites else (low, (high - low) or 1.0)
+        preparation["from_files"] = False
     else:
         preparation["scaling"] = preparation["scaling"] | {
             "knee": 6.0 if preparation["scaling"]["soft_tails"] else None

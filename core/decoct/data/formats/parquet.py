@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decoct.data.formats.archives import is_machine_fault
+from decoct.data.formats.pictures.column import table_of
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables.store import BATCH_CELLS, batch_rows
-from decoct.data.tables.table import Batches, Table, simple_batch
+from decoct.data.tables.table import Table
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
@@ -20,7 +21,7 @@ READ_BUFFER_BYTES = 2**16  # for each column. Without a buffer, a whole row grou
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
-    return Table(Batches(_batches(path, limits), typed=True), options, limits)
+    return table_of(_batches(path, limits), options, limits, like)
 
 
 def _batches(path: Path, limits: Limits) -> Iterator[pa.RecordBatch]:
@@ -39,7 +40,7 @@ def _batches(path: Path, limits: Limits) -> Iterator[pa.RecordBatch]:
             for batch in file.iter_batches(step):
                 kept = batch.drop_columns([name for name in batch.schema.names if name not in names])
                 kept.validate(full=True)
-                yield simple_batch(kept.schema.names, kept.columns)
+                yield kept
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, UnicodeError) as error:
         if is_machine_fault(error):
             raise

@@ -40,7 +40,9 @@ class TableSource(Source):
         else:
             self.roles = columns_for_reuse(self.summary, options, *like.matched_columns(self.summary))
         for position, column in enumerate(self.summary.columns):
-            unused = like is not None or position in (*self.roles.ignore, self.roles.text)
+            unused = (
+                like is not None or self.summary.kind == "images" or position in (*self.roles.ignore, self.roles.text)
+            )
             if column.problem and (position in (*self.roles.label, self.roles.weight) or not unused):
                 raise InputError(column.problem)
         if self.roles.label:

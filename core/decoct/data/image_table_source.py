@@ -1,0 +1,31 @@
+"""A table's images as a data set. Labels, groups and weights come from the columns beside them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decoct.data.array_source import ArraySource, Matrix
+from decoct.data.formats.pictures.column import ImageTable
+from decoct.data.limits import Limits
+from decoct.data.preparation import Preparation
+from decoct.data.tables.table_source import TableSource
+from decoct.options import Options
+
+
+class ImageTableSource(ArraySource):
+    def __init__(
+        self, table: ImageTable, y: Any, options: Options, limits: Limits, path: Path | None, like: Preparation | None
+    ) -> None:
+        self._columns = columns = TableSource(table, y, options, path, like)
+        pixels = Matrix(table.album.pixels(), from_image_files=True)
+        super().__init__(
+            pixels, Options(method=options.method, **options.for_reading().model_dump()), limits, path, like
+        )
+        self.summary, self.notes, self.rows, self.kept = columns.summary, columns.notes, columns.rows, columns.kept
+        self.labels, self.labels_from_column, self.weights = columns.labels, columns.labels_from_column, columns.weights
+        self.roles = replace(columns.roles, label=(), ignore=())  # which would be looked for among the pixels
+
+    def column_hashes(self, position: int) -> np.ndarray:
+        return self._columns.column_hashes(position)

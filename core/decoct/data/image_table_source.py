@@ -18,7 +18,7 @@ class ImageTableSource(ArraySource):
     def __init__(
         self, table: ImageTable, y: Any, options: Options, limits: Limits, path: Path | None, like: Preparation | None
     ) -> None:
-        self._columns = columns = TableSource(table, y, options, path, like)
+        self._beside = columns = TableSource(table, y, options, path, like)
         pixels = Matrix(table.album.pixels(), from_image_files=True)
         super().__init__(
             pixels, Options(method=options.method, **options.for_reading().model_dump()), limits, path, like
@@ -28,4 +28,4 @@ class ImageTableSource(ArraySource):
         self.roles = replace(columns.roles, label=(), ignore=())  # which would be looked for among the pixels
 
     def column_hashes(self, position: int) -> np.ndarray:
-        return self._columns.column_hashes(position)
+        return self._beside.column_hashes(position)

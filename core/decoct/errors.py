@@ -17,5 +17,9 @@ class Diverged(DecoctError):
     """An optimiser met values that are not finite, and shorter steps did not help. The message is safe to show."""
 
 
+class Unavailable(DecoctError):
+    """A service that the job needs did not answer, and may later. The message is safe to show."""
+
+
 class Cancelled(DecoctError):
     """Raised by a progress callback to stop the job."""

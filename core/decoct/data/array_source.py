@@ -3,18 +3,18 @@
 import hashlib
 import math
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from decoct.data.arrays import BLOCK_CELLS, blocks, is_sparse, require_finite
+from decoct.data.files import Files
 from decoct.data.hashing import hash_rows
 from decoct.data.labels import as_flags, count_classes, read_labels, whole_if_possible
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.roles import check_columns, columns_for_reuse
-from decoct.data.source import Source, files_of, hash_files
+from decoct.data.source import Source
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
 from decoct.data.weights import read_weights
 from decoct.errors import InputError
@@ -84,9 +84,9 @@ class ArraySource(Source):
     """Gives rows with all of the input's columns. The preparation picks those that are data."""
 
     def __init__(
-        self, matrix: Matrix, options: Options, limits: Limits, path: Path | None, like: Preparation | None
+        self, matrix: Matrix, options: Options, limits: Limits, files: Files | None, like: Preparation | None
     ) -> None:
-        self.matrix, self._path, self.name = matrix, path, path.name if path else None
+        self.matrix, self._files, self.name = matrix, files, files.name if files else None
         self.summary = matrix.summary(limits)
         if like is None or len(self.summary.shape) != 2:
             self.roles = check_columns(self.summary, options)
@@ -102,8 +102,8 @@ class ArraySource(Source):
             self.labels = as_flags(self.labels)
         if (at := self.roles.weight) is not None:
             self.weights = read_weights(self._columns([at]), self.summary.rows, self.kept, f"Weight column {at}")
-        if path is not None:
-            self.size_bytes = sum(each.stat().st_size for each in files_of(path))
+        if files is not None:
+            self.size_bytes = files.size()
         else:
             own_labels = 0 if self.labels is None or self.roles.label else self.labels.nbytes
             self.size_bytes = sum(part.nbytes for part in self._buffers()) + own_labels
@@ -116,8 +116,8 @@ class ArraySource(Source):
         return np.delete(rows, self.roles.ignore, axis=1) if self.roles.ignore else rows
 
     def sha256(self) -> str:
-        if self._path is not None:
-            return hash_files(self._path)
+        if self._files is not None:
+            return self._files.sha256()
         digest = hashlib.sha256(f"{self.matrix.x.dtype}{self.matrix.x.shape}".encode())
         for part in [*self._buffers(), *([] if self.labels is None else [self.labels])]:
             for block in blocks(len(part), math.prod(part.shape[1:])):

@@ -1,12 +1,12 @@
 """A table's images as a data set. Labels, groups and weights come from the columns beside them."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from decoct.data.array_source import ArraySource, Matrix
+from decoct.data.files import Files
 from decoct.data.formats.pictures.column import ImageTable
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
@@ -16,12 +16,12 @@ from decoct.options import Options
 
 class ImageTableSource(ArraySource):
     def __init__(
-        self, table: ImageTable, y: Any, options: Options, limits: Limits, path: Path | None, like: Preparation | None
+        self, table: ImageTable, y: Any, options: Options, limits: Limits, files: Files | None, like: Preparation | None
     ) -> None:
-        self._beside = columns = TableSource(table, y, options, path, like)
+        self._beside = columns = TableSource(table, y, options, files, like)
         pixels = Matrix(table.album.pixels(), from_image_files=True)
         super().__init__(
-            pixels, Options(method=options.method, **options.for_reading().model_dump()), limits, path, like
+            pixels, Options(method=options.method, **options.for_reading().model_dump()), limits, files, like
         )
         self.summary, self.notes, self.rows, self.kept = columns.summary, columns.notes, columns.rows, columns.kept
         self.labels, self.labels_from_column, self.weights = columns.labels, columns.labels_from_column, columns.weights

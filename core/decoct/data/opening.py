@@ -1,7 +1,6 @@
 """Whatever a user hands over, as a source or as raw rows."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +8,9 @@ import numpy as np
 from decoct.data import formats
 from decoct.data.array_source import ArraySource, Matrix
 from decoct.data.arrays import as_numbers, is_instance, is_sparse, require_numbers
+from decoct.data.buckets import is_address
+from decoct.data.files import Files, locate
+from decoct.data.formats.extensions import is_part
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.source import Raw, Source
@@ -28,36 +30,38 @@ def open_source(
     *,
     own_layout: bool = False,
 ) -> Source:
-    """Opens an array, tensor, nested list, path, DataFrame or list of texts.
+    """Opens an array, tensor, nested list, location of files, DataFrame or list of texts.
 
     A test set, or data for an earlier encoder, is opened `like` the preparation that will be applied to it. Where
     `options` are silent, it is then read as the training data was, but for its layout if that is its own.
     """
-    limits, path = limits or Limits(), Path(x) if isinstance(x, str | os.PathLike) else None
+    limits = limits or Limits()
+    files = locate(x, limits) if names_files(x, like) else None
     if like is not None:
         settled = like.read_options.model_dump(exclude_none=True, exclude=set(LAYOUT_OPTIONS) if own_layout else None)
         options = options.model_copy(update=settled | options.for_reading().model_dump(exclude_none=True))
         options = options.model_copy(update={} if y is None else {"label": None})
-    contents = _in_memory(x, options, limits, like) if path is None else formats.read(path, options, limits, like)
+    contents = _in_memory(x, options, limits, like) if files is None else formats.read(files, options, limits, like)
     if not isinstance(contents, Matrix):
         from decoct.data.formats.pictures.column import ImageTable
         from decoct.data.image_table_source import ImageTableSource
         from decoct.data.tables.table_source import TableSource
 
         if isinstance(contents, ImageTable):
-            return ImageTableSource(contents, y, options, limits, path, like)
-        return TableSource(contents, y, options, path, like)
+            return ImageTableSource(contents, y, options, limits, files, like)
+        return TableSource(contents, y, options, files, like)
     if y is not None:
         if contents.y is not None:
             raise InputError("The file brings its own labels, so y is not needed. Leave y out.")
         contents.y = y
-    return ArraySource(contents, options, limits, path, like)
+    return ArraySource(contents, options, limits, files, like)
 
 
 def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) -> Raw:
     """New data as raw rows for `preparation`. A file is read the way the training file was."""
-    if isinstance(x, str | os.PathLike):
-        contents = formats.read(Path(x), preparation.read_options, limits or Limits(), preparation)
+    if names_files(x, preparation):
+        limits = limits or Limits()
+        contents = formats.read(locate(x, limits), preparation.read_options, limits, preparation)
         return contents.dense(slice(None)) if isinstance(contents, Matrix) else contents.raw_rows()
     if preparation.is_table:
         from decoct.data.tables.frames import as_frame
@@ -70,6 +74,18 @@ def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) ->
         if table := table_with_images(x, as_frame(x), preparation.read_options, limits or Limits(), preparation):
             return table.raw_rows()
     return as_numbers(x)
+
+
+def names_files(x: Any, like: Preparation | None) -> bool:
+    """A list of strings is texts, unless each names a table's part and no texts are expected."""
+    if isinstance(x, str | os.PathLike | Files):
+        return True
+    if not isinstance(x, list | tuple) or not x:
+        return False
+    if any(isinstance(each, os.PathLike) for each in x[:100]):
+        return all(isinstance(each, str | os.PathLike) for each in x)
+    expects_texts = like is not None and like.has_text
+    return not expects_texts and all(isinstance(each, str) and (is_part(each) or is_address(each)) for each in x)
 
 
 def take_rows(raw: Raw, index: slice | np.ndarray) -> Raw:

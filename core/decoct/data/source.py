@@ -1,9 +1,6 @@
 """Rows as the user gave them, read on demand."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,30 +69,3 @@ class Source(ABC):
         if task != "regression" and not self.labels_from_column and is_one_hot(labels):
             self.labels = labels.argmax(axis=1)
             self.notes.append("The labels are one-hot, so each was read as the position of its 1.")
-
-
-def files_of(path: Path) -> list[Path]:
-    """The file at `path`, or all files under that folder, also in linked folders."""
-    return sorted(_files_under(path, ())) if path.is_dir() else [path]
-
-
-def _files_under(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    real = folder.resolve()
-    if any(each.is_relative_to(real) for each in above):  # a link that leads back up would never end
-        return
-    for each in folder.iterdir():
-        if each.is_dir():
-            yield from _files_under(each, (*above, real))
-        elif each.is_file():
-            yield each
-
-
-def hash_files(path: Path) -> str:
-    """The SHA-256 of a file, or of a folder's names and files."""
-    digest = hashlib.sha256()
-    for each in files_of(path):
-        if each != path:
-            digest.update(bytes(each.relative_to(path)))
-        with each.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()

@@ -127,7 +127,7 @@ def test_libsvm_files_and_their_narrower_test_files(prepare, saved):
     ("name", "content", "words"),
     [
         ("a.jsonl", '{"a": 1}\n\n{"a": \n', "Line 3 is not"),
-        ("a.json", "[1, 2]", "Line 1 is not"),
+        ("a.json", "[1, 2]", "Item 1 of the array is not"),
         ("a.arff", ARFF + "1,0\n", "Line 12 has 2 cells"),
         ("a.arff", ARFF + "big,0,a,?\n", "Line 12 has 'big'"),
         ("a.arff", "a,b\n1,2\n", "Line 1 is not"),

@@ -2,13 +2,16 @@
 
 import errno
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from decoct.data.limits import Limits
 from decoct.errors import InputError, LimitError
 
 MOST_INFLATION = 300  # tables pack 3 to 30 times, and one byte repeated 1,000 times
-ENCRYPTED = 0x1  # a flag bit of the zip format
+ENCRYPTED, UTF8_NAME = 0x1, 0x800  # flag bits of the zip format
 
 
 def open_archive(path: Path, limits: Limits) -> zipfile.ZipFile:
@@ -31,9 +34,31 @@ def check_inflation(unpacked: int, packed: int, small_bytes: int = 2**30) -> Non
         raise LimitError(f"The file unpacks to over {MOST_INFLATION} times its size. Give the table as plain CSV.")
 
 
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Damage becomes `InputError`. The machine's own faults pass."""
+    try:
+        yield
+    except PermissionError:
+        raise InputError("The file may not be read. Check its permissions.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OSError) as error:
+        if is_machine_fault(error):
+            raise
+        raise InputError(f"The file is damaged, cut short or not what its extension says: {error}.") from None
+
+
 def is_machine_fault(error: Exception) -> bool:
     """Tells a full disk, say, from the `OSError` of a parser, or of a seek to where a damaged file points."""
     return getattr(error, "errno", None) not in (None, errno.EINVAL)
+
+
+def name_of(member: zipfile.ZipInfo) -> str:
+    """macOS and Linux write UTF-8 names without the flag that says so, and `zipfile` then takes them for cp437."""
+    name = member.filename
+    if not member.flag_bits & UTF8_NAME:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/")
 
 
 def is_clutter(name: str) -> bool:

@@ -1,11 +1,13 @@
 """CSV, TSV and their kin. The first lines settle the layout, and Arrow parses chunks of the rest side by side."""
 
+import copy
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 from pathlib import Path
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +15,8 @@ import pyarrow.csv
 
 from decoct.data.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, has_decimal_commas
 from decoct.data.formats.layout import LAYOUT_ROWS, Row, find_layout, is_value, without_blank_rows, without_totals
-from decoct.data.formats.text import CHUNK_BYTES, LONGEST_LINE, TextFile, lines_before
+from decoct.data.formats.parts import Part, check_names, join_parts
+from decoct.data.formats.text import CHUNK_BYTES, HEAD_BYTES, LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables import cells
@@ -29,50 +32,95 @@ CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
-    reader = _Reader(TextFile(path, options, limits), options, limits, is_csv=".csv" in path.name.lower())
-    found = {"decimal": reader.decimal} if reader.decimal else {}
-    return Table(Batches(reader.batches(), typed=False, notes=reader.notes, found=found), options, limits)
+    file = TextFile(path, options, limits)
+    return Table(_Reader(file, _first_lines(file), options, limits).batches(), options, limits)
+
+
+def read_parts(parts: list[Part], options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
+    """The dialect and the columns' types are settled once, from the rows with which a single file would start."""
+    first, lines = parts[0], list[str]()
+    for part in parts[:LAYOUT_ROWS]:
+        with part.named_in_errors():
+            own = _first_lines(TextFile(part.path, options, limits))
+        if not "".join(lines).strip():
+            first, lines = part, own
+        elif shared := _shared_lines(lines, own):
+            lines = [*lines[:-1], lines[-1].rstrip("\r\n") + "\n", *own[shared:]]
+        if len(lines) > LAYOUT_ROWS or sum(map(len, lines)) > HEAD_BYTES // 4:
+            break
+    with first.named_in_errors():
+        reader = _Reader(TextFile(first.path, options, limits), lines, options, limits)
+
+    def batches(path: Path) -> Batches:
+        return reader.for_part(TextFile(path, options, limits), first).batches()
+
+    return Table(join_parts(parts, batches, options), options, limits)
+
+
+def _first_lines(file: TextFile) -> list[str]:
+    return io.StringIO(file.head(), newline="").readlines()
+
+
+def _shared_lines(lines: list[str], others: list[str]) -> int:
+    return len(list(takewhile(lambda pair: pair[0].strip() == pair[1].strip(), zip(lines, others, strict=False))))
 
 
 class _Reader:
-    def __init__(self, file: TextFile, options: ReadOptions, limits: Limits, *, is_csv: bool) -> None:
+    def __init__(self, file: TextFile, lines: list[str], options: ReadOptions, limits: Limits) -> None:
         self._file, self._empties = file, cells.empty_spellings(options)
-        lines = io.StringIO(file.head(), newline="").readlines()
-        skipped, given = options.skip_lines or 0, options
-        if hint := EXCEL_HINT.fullmatch("".join(lines[skipped : skipped + 1])):
-            skipped, given = skipped + 1, options.model_copy(update={"separator": options.separator or hint[1]})
+        skipped, separator = _start(lines, options)
         head = "".join(lines[skipped:])
         if not head.strip():
             raise InputError("The table has no rows of data.")
         if 100 * len(CONTROL_CHARACTERS.findall(head[:4096])) > len(head[:4096]):
             raise InputError("The file is not text. Give it the extension of its format, such as .parquet or .xlsx.")
         limits.check("columns", max(max(map(line.count, "\t;|,")) for line in lines[:LAYOUT_ROWS]) + 1, "A line")
-        self._dialect = find_dialect(head, given, is_csv=is_csv)
-        records = list(islice(self._dialect.records(head), LAYOUT_ROWS))
-        layout = find_layout([row for _, row in records], options)
-        limits.check("columns", len(layout.names), "The table")
-        self._names, self.notes = layout.names, [*file.notes, *layout.notes]
-        self._skip = skipped + records[layout.start][0] if layout.start < len(records) else len(lines)
-        body = [row for _, row in records[layout.start :] if len(row) == len(self._names)]
-        self.decimal = options.decimal or ("," if has_decimal_commas(body) else None)
+        self._dialect = find_dialect(head, separator, is_csv=".csv" in file.path.name.lower())
+        self._options = options
+        body = self._lay_out(lines)
+        limits.check("columns", len(self._names), "The table")
+        self._decimal = options.decimal or ("," if has_decimal_commas(body) else None)
         self._conversion = pa.csv.ConvertOptions(
             check_utf8=False,
             column_types=self._text_columns(body),
             null_values=self._empties,
             true_values=[],  # Arrow would take 1 and 0 for booleans too
             false_values=[],
-            decimal_point=self.decimal or ".",
+            decimal_point=self._decimal or ".",
         )
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        chunks = self._chunks()
+    def _lay_out(self, lines: list[str], known: Sequence[str] = ()) -> list[Row]:
+        """Finds the names and the lines above the data, and gives the first rows. `known` names mark the header."""
+        skipped = _start(lines, self._options)[0]
+        records = list(islice(self._dialect.records("".join(lines[skipped:])), LAYOUT_ROWS))
+        records = records[next((at for at, (_, row) in enumerate(records) if known and {*row} == {*known}), 0) :]
+        layout = find_layout([row for _, row in records], self._options)
+        self._skip = skipped + records[layout.start][0] if layout.start < len(records) else len(lines)
+        self._names, self._notes, self._above = layout.names, layout.notes, lines[: self._skip]
+        self._options = self._options.model_copy(update={"header": layout.has_header})  # for the later parts
+        return [row for _, row in records[layout.start :] if len(row) == len(self._names)]
+
+    def for_part(self, file: TextFile, first: Part) -> Self:
+        """A reader of a later part, in the same dialect. Its title, or the order of its columns, may be its own."""
+        reader = copy.copy(self)
+        reader._file, lines = file, _first_lines(file)
+        if _shared_lines(self._above, lines) < self._skip and "".join(lines[_start(lines, self._options)[0] :]).strip():
+            reader._lay_out(lines, self._names)
+            check_names(reader._names, self._names, first)  # at once, since a lone row may have passed for a header
+        return reader
+
+    def batches(self) -> Batches:
+        notes, found = [*self._file.notes, *self._notes], {"decimal": self._decimal} if self._decimal else {}
+        return Batches(self._parsed(notes), typed=False, notes=notes, found=found)
+
+    def _parsed(self, notes: list[str]) -> Iterator[pa.RecordBatch]:
         last = None
-        for batch in in_parallel(self._parse, enumerate(chunks)):
+        for batch in in_parallel(self._parse, enumerate(self._chunks())):
             if len(batch):
                 yield from [] if last is None else [last]
                 last = batch
         if last is not None:
-            yield without_totals(last, self.notes)
+            yield without_totals(last, notes)
 
     def _chunks(self) -> Iterator[bytes]:
         size = min(max(CHUNK_BYTES, BYTES_PER_COLUMN * len(self._names)), LONGEST_LINE)
@@ -132,6 +180,13 @@ class _Reader:
             f"{dialect.separator.join(row)!r:.120}. Correct that line. If the separator is not {separator}, or the "
             "table starts elsewhere, give separator or skip_lines."
         )
+
+
+def _start(lines: list[str], options: ReadOptions) -> tuple[int, str | None]:
+    """How many lines are surely not the table's, and the separator if the options or those lines give it."""
+    skipped = options.skip_lines or 0
+    hint = EXCEL_HINT.fullmatch("".join(lines[skipped : skipped + 1]))
+    return (skipped + 1, options.separator or hint[1]) if hint else (skipped, options.separator)
 
 
 def _respell(chunk: bytes, dialect: Dialect) -> bytes:

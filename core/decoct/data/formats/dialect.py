@@ -12,7 +12,6 @@ from decoct.data.formats.layout import COLUMNS_SEEN, LAYOUT_ROWS, Row, is_value,
 from decoct.data.formats.text import HEAD_BYTES, LONGEST_LINE
 from decoct.data.tables.cells import PADDING
 from decoct.data.tables.numbers import PATTERNS
-from decoct.options import ReadOptions
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -68,9 +67,9 @@ class Dialect:
                     return line
 
 
-def find_dialect(text: str, options: ReadOptions, *, is_csv: bool) -> Dialect:
+def find_dialect(text: str, separator: str | None, *, is_csv: bool) -> Dialect:
     """`is_csv` says that the file is named as one, so its quotes are quotes even if it has one column."""
-    given = NAMED.get(options.separator or "", options.separator)
+    given = NAMED.get(separator or "", separator)
     text = "".join(islice(io.StringIO(text, newline=""), HEAD_LINES))
     candidates = [_with_quotes(each, text) for each in given or SEPARATORS if given or each in text]
     scores = {each: score for each in candidates if (score := _score(each, text, is_csv=is_csv))}

@@ -1,27 +1,23 @@
 """A zip or a folder of images, with a folder for each class."""
 
-import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from decoct.data.array_source import Matrix, summarise
-from decoct.data.formats.archives import is_clutter, open_archive
+from decoct.data.files import files_of
+from decoct.data.formats.archives import is_clutter, name_of, open_archive
+from decoct.data.formats.extensions import PICTURES
 from decoct.data.formats.pictures.album import Album
-from decoct.data.formats.pictures.decoding import EXTENSIONS
 from decoct.data.formats.pictures.folders import sort_into_classes
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.roles import listed
-from decoct.data.source import files_of
 from decoct.data.summary import Summary
-from decoct.errors import InputError
 from decoct.options import ReadOptions
-
-UTF8_NAME = 0x800  # a flag bit of the zip format
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -44,21 +40,12 @@ def _files(path: Path, limits: Limits) -> Iterator[tuple[list[str], Opener]]:
         yield [each.relative_to(path).as_posix() for each in files_of(path)], lambda name: (path / name).open("rb")
         return
     with open_archive(path, limits) as archive:
-        members = {_name_of(each): each for each in archive.infolist() if not each.is_dir()}
+        members = {name_of(each): each for each in archive.infolist() if not each.is_dir()}
         for name, member in members.items():
             # Some decoders read a whole file before they look at it. None needs over 8 bytes for a pixel.
-            if member.file_size > 8 * limits.pixels + 2**20 and name.lower().endswith(EXTENSIONS):
+            if member.file_size > 8 * limits.pixels + 2**20 and name.lower().endswith(PICTURES):
                 limits.check("pixels", member.file_size // 8, f"By its size, {name!r:.120}")
         yield list(members), lambda name: archive.open(members[name])
-
-
-def _name_of(member: zipfile.ZipInfo) -> str:
-    """macOS and Linux write UTF-8 names without the flag that says so, and `zipfile` then takes them for cp437."""
-    name = member.filename
-    if not member.flag_bits & UTF8_NAME:
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
-    return name.replace("\\", "/")
 
 
 def _survey(
@@ -66,10 +53,8 @@ def _survey(
 ) -> tuple[Album, list[str | None] | None, list[str]]:
     """The images, their labels and the notes, from names and headers alone."""
     names = sorted(name for name in names if not is_clutter(name))
-    images, notes = [name for name in names if name.lower().endswith(EXTENSIONS)], []
-    if not images:
-        raise InputError(f"There are no images among the files: {listed(names) or 'none'}. Give a table by itself.")
-    if others := [name for name in names if not name.lower().endswith(EXTENSIONS)]:
+    images, notes = [name for name in names if name.lower().endswith(PICTURES)], []
+    if others := [name for name in names if not name.lower().endswith(PICTURES)]:
         notes.append(f"Files that are not images were left out: {listed(others, 5)}.")
     sorting = sort_into_classes(images, one_class_will_do=like is not None)
     limits.check("rows", len(sorting.names))

@@ -1,12 +1,15 @@
-"""JSON Lines: one object on each line. Nested objects become columns such as `address.town`."""
+"""JSON records, one on each line or all in one array. Nested objects become columns such as `address.town`."""
 
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from decoct.data.formats.text import TextFile, lines_before
+from decoct.data.formats.parts import Part, join_parts
+from decoct.data.formats.text import LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables import cells
@@ -15,22 +18,61 @@ from decoct.errors import InputError, LimitError
 from decoct.options import ReadOptions
 
 MOST_CELLS = 2**26  # in a chunk. Objects that all have keys of their own would make a square table of them.
+BEFORE_RECORD = re.compile(r"\s*([\[,])\s*(?=\{)")
+ARRAY_END = re.compile(r"\s*(\[\s*)?\]\s*")
+
+Record = dict[str, Any]
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
+    return Table(_batches(path, options, limits), options, limits)
+
+
+def read_parts(parts: list[Part], options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
+    batches = join_parts(parts, lambda path: _batches(path, options, limits), options, omits_gaps=True)
+    return Table(batches, options, limits)
+
+
+def _batches(path: Path, options: ReadOptions, limits: Limits) -> Batches:
     file, empties = TextFile(path, options, limits), cells.empty_spellings(options)
 
-    def parse(numbered: tuple[int, bytes]) -> pa.RecordBatch:
-        columns = _columns(_objects(file, *numbered))
+    def batch_of(records: list[Record]) -> pa.RecordBatch:
+        columns = _columns(records)
         limits.check("columns", len(columns), "The table")
         batch = simple_batch(list(columns), map(cells.from_python, columns.values()))
         return pa.record_batch([cells.clean(column, empties) for column in batch.columns], names=batch.schema.names)
 
+    if next(filter(None, map(str.lstrip, file.pieces(2**12))), "").startswith("["):
+        blocks = _array_records(file)
+    else:
+        blocks = (_objects(file, *numbered) for numbered in enumerate(file.chunks()))
     # Not typed, since exports often quote their numbers.
-    return Table(Batches(map(parse, enumerate(file.chunks())), typed=False, notes=file.notes), options, limits)
+    return Batches(map(batch_of, blocks), typed=False, notes=file.notes)
 
 
-def _objects(file: TextFile, number: int, chunk: bytes) -> list[dict[str, Any]]:
+def _array_records(file: TextFile) -> Iterator[list[Record]]:
+    """The records of each piece of text in turn. `json.load` would hold them all, at ten times the file's size."""
+    decode, text, count = json.JSONDecoder().raw_decode, "", 0
+    for piece in file.pieces():
+        text, at, records = text + piece, 0, []
+        while (mark := BEFORE_RECORD.match(text, at)) and (mark[1] == ",") == (count > 0):
+            try:
+                record, end = decode(text, mark.end())
+                records.append(_flat(record))
+            except (ValueError, RecursionError):  # or it goes on in the next piece
+                break
+            at, count = end, count + 1
+        yield records
+        if len(text := text[at:]) > LONGEST_LINE:
+            break
+    if not ARRAY_END.fullmatch(text):
+        raise InputError(
+            f"Item {count + 1:,} of the array is not one whole JSON object: {text.lstrip()[:80]!r}. "
+            "Write the records as [{...}, {...}], or one on each line."
+        )
+
+
+def _objects(file: TextFile, number: int, chunk: bytes) -> list[Record]:
     objects = []
     for line, text in enumerate(chunk.splitlines(), 1):
         if not text.strip():
@@ -41,12 +83,12 @@ def _objects(file: TextFile, number: int, chunk: bytes) -> list[dict[str, Any]]:
             line += lines_before(number, file.chunks())
             raise InputError(
                 f"Line {line} is not one whole JSON object: {text.decode()!r:.80}. "
-                "Write one {...} on each line, without commas or brackets between them."
+                "Write one {...} on each line, or all of them as [{...}, {...}]."
             ) from None
     return objects
 
 
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flat(record: Record, prefix: str = "") -> Record:
     if not prefix and dict not in map(type, record.values()):
         return record
     flat = {}
@@ -55,7 +97,7 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _columns(objects: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def _columns(objects: list[Record]) -> dict[str, list[Any]]:
     keys: dict[str, Any] = {}
     for each in objects:
         keys.update(each)

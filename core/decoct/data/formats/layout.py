@@ -32,6 +32,7 @@ class Layout:
     names: list[str]
     start: int  # the first row of data
     notes: list[str]
+    has_header: bool = True
 
 
 def is_value(cell: str) -> bool:
@@ -81,7 +82,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
         notes.append(f"The row {_quoted(rows[first + 1])} under the header was skipped, as units.")
     if not header:
         notes.append("The first row was read as data, not as column names. header=true overrules that.")
-        return Layout([cells.default_name(position) for position in range(width)], first, notes)
+        return Layout([cells.default_name(position) for position in range(width)], first, notes, has_header=False)
     if options.header is None and any(map(is_value, rows[first])):
         notes.append("The first row was read as column names, although it holds numbers. header=false overrules that.")
     return Layout(_names(rows[first], body, notes), first + 1 + units, notes)

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decoct.data.formats.archives import is_machine_fault
+from decoct.data.formats.parts import Part, join_parts
 from decoct.data.formats.pictures.column import table_of
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables.store import BATCH_CELLS, batch_rows
-from decoct.data.tables.table import Table
+from decoct.data.tables.table import Batches, Table
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
@@ -22,6 +23,11 @@ READ_BUFFER_BYTES = 2**16  # for each column. Without a buffer, a whole row grou
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
     return table_of(_batches(path, limits), options, limits, like)
+
+
+def read_parts(parts: list[Part], options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
+    joined = join_parts(parts, lambda path: Batches(_batches(path, limits), typed=True), options)
+    return table_of(joined.batches, options, limits, like)
 
 
 def _batches(path: Path, limits: Limits) -> Iterator[pa.RecordBatch]:

@@ -3,7 +3,7 @@
 import codecs
 import gzip
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -23,7 +23,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 class TextFile:
     def __init__(self, path: Path, options: ReadOptions, limits: Limits) -> None:
-        self._path, self._limits = path, limits
+        self.path, self._limits = path, limits
         start = next(self._unpacked(HEAD_BYTES), b"")
         self.encoding = _known(options.encoding) if options.encoding else _encoding_of(start)
         guessed = not options.encoding and not self.encoding.startswith("utf")
@@ -36,7 +36,7 @@ class TextFile:
     def chunks(self, quote: bytes = b"", skip_lines: int = 0, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         """Chunks that end with a line, and where possible not inside `quote`s."""
         rest = b""
-        for piece in self._as_utf8(size):
+        for piece in chain(filter(None, map(str.encode, self.pieces(size))), [b""]):
             cut = _last_line_end(piece, quote, rest) if len(piece) >= size // 4 else 0
             if piece and not cut:
                 chunk, rest = b"", rest + piece
@@ -50,33 +50,26 @@ class TextFile:
             if chunk:
                 yield chunk
 
-    def _as_utf8(self, size: int) -> Iterator[bytes]:
-        """Pieces of the text, and then an empty one."""
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        is_utf8 = self.encoding.startswith("utf-8")
+    def pieces(self, size: int = CHUNK_BYTES) -> Iterator[str]:
+        """The text, cut anywhere."""
         try:
-            for number, piece in enumerate(self._unpacked(size)):
-                if not (is_utf8 and piece.isascii() and not decoder.getstate()[0]):
-                    piece = decoder.decode(piece).encode()
-                if piece := piece if number else piece.removeprefix(codecs.BOM_UTF8):
-                    yield piece
-            decoder.decode(b"", final=True)
+            for piece in codecs.iterdecode(self._unpacked(size), self.encoding):
+                yield piece.removeprefix("\N{BYTE ORDER MARK}")
         except UnicodeError as error:
             near = error.object[max(error.start - 20, 0) : error.end + 20] if hasattr(error, "start") else b""  # type: ignore[attr-defined]
             raise InputError(
                 f"The file is not all {self.encoding}: see {near!r}. Give its encoding, such as encoding='cp1252'."
             ) from None
-        yield b""
 
     def _unpacked(self, size: int) -> Iterator[bytes]:
-        with self._path.open("rb") as file:
+        with self.path.open("rb") as file:
             packed, total = file.peek(2)[:2] == b"\x1f\x8b", 0
             stream = gzip.GzipFile(fileobj=file) if packed else file
             while piece := stream.read(size):
                 total += len(piece)
-                projected = total * self._path.stat().st_size // file.tell() if total > PROJECT_AFTER else total
+                projected = total * self.path.stat().st_size // file.tell() if total > PROJECT_AFTER else total
                 self._limits.check("unpacked_bytes", projected, "At the rate at which it unpacks, the file")
-                check_inflation(projected, self._path.stat().st_size)
+                check_inflation(projected, self.path.stat().st_size)
                 yield piece
 
 

@@ -6,6 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import IO, TypeVar
 
 import numpy as np
@@ -25,10 +26,13 @@ def batch_rows(columns: int) -> int:
 
 def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """`map` on Arrow's number of threads. Unlike `Executor.map`, it reads only a few items ahead."""
-    threads = min(pa.cpu_count(), MOST_THREADS)
+    threads, items = min(pa.cpu_count(), MOST_THREADS), iter(items)
+    if len(first := list(islice(items, 2))) < 2:  # not worth a thread
+        yield from map(work, first)
+        return
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Answer]] = deque()
-        for item in items:
+        for item in chain(first, items):
             running.append(pool.submit(work, item))
             if len(running) > threads:
                 yield running.popleft().result()

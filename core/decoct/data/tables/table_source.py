@@ -2,18 +2,18 @@
 
 import hashlib
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from decoct.data.files import Files
 from decoct.data.hashing import hash_rows
 from decoct.data.labels import as_flags, as_strings, count_classes, no_and_yes, read_labels, whole_if_possible
 from decoct.data.preparation import Preparation
 from decoct.data.roles import IDLE_KINDS, check_columns, columns_for_reuse
-from decoct.data.source import Source, hash_files
+from decoct.data.source import Source
 from decoct.data.tables import cells
 from decoct.data.tables.frames import to_series
 from decoct.data.tables.table import Table
@@ -25,11 +25,11 @@ TELLING_COLUMNS = 8  # the most varied often tell all rows apart, and the others
 
 
 class TableSource(Source):
-    def __init__(self, table: Table, y: Any, options: Options, path: Path | None, like: Preparation | None) -> None:
-        self.table, self._path, self.name = table, path, path.name if path else None
+    def __init__(self, table: Table, y: Any, options: Options, files: Files | None, like: Preparation | None) -> None:
+        self.table, self._files, self.name = table, files, files.name if files else None
         self.summary, self.notes, self.read_options = table.summary(), list(table.notes), table.read_options
         self.rows, self.labels, self.labels_from_column = self.summary.rows, None, y is None
-        self.size_bytes = table.store.nbytes if path is None else path.stat().st_size
+        self.size_bytes = table.store.nbytes if files is None else files.size()
         self.added_labels: list[str] = []  # the columns that a separate y gets in `decoded`
         if y is not None:
             self._keep_labelled(*read_labels(y, self.rows, gaps=True), options.task)
@@ -70,8 +70,8 @@ class TableSource(Source):
         return pd.DataFrame(columns)
 
     def sha256(self) -> str:
-        if self._path is not None:
-            return hash_files(self._path)
+        if self._files is not None:
+            return self._files.sha256()
         digest = hashlib.sha256(repr(self.table.store[0].schema.names).encode())
         for batch in self.table.store:
             digest.update(pd.util.hash_pandas_object(batch.to_pandas(), index=False).to_numpy().tobytes())

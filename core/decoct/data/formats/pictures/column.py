@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decoct.data.array_source import summarise
+from decoct.data.formats.extensions import PICTURES
 from decoct.data.formats.pictures.album import Album
-from decoct.data.formats.pictures.decoding import EXTENSIONS, is_image
+from decoct.data.formats.pictures.decoding import is_image
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.roles import listed
@@ -126,7 +127,7 @@ def _is_image_cell(cell: Any) -> bool:
     if isinstance(cell, list | np.ndarray) and np.iterable(cell):
         return holds_images(cell[:1])
     if isinstance(cell, dict) and "bytes" in cell:
-        only_named = cell["bytes"] is None and str(cell.get("path")).lower().endswith(EXTENSIONS)
+        only_named = cell["bytes"] is None and str(cell.get("path")).lower().endswith(PICTURES)
         return only_named or _is_image_cell(cell["bytes"])
     return isinstance(cell, bytes) and is_image(io.BytesIO(cell))
 

@@ -14,21 +14,6 @@ from decoct.data.limits import Limits
 from decoct.errors import InputError, LimitError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # and none that runs another program, as EPS does
-EXTENSIONS = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".mpo",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".ppm",
-    ".pgm",
-    ".pbm",
-)
 QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 LUMA = (0.299, 0.587, 0.114)  # as in Pillow's own conversion to grey
 # Of 16-bit colour, Pillow keeps each value's high byte. Told that the bytes lie the other way, it keeps the low one.

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from decoct.errors import Cancelled, DecoctError, Diverged, InputError
+from decoct.errors import Cancelled, DecoctError, Diverged, InputError, Unavailable
 
 if TYPE_CHECKING:
     from decoct.data.limits import Limits
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from decoct.progress import Progress
     from decoct.result.result import Result, load
 
-__all__ = ["Cancelled", "DecoctError", "Diverged", "InputError"]
+__all__ = ["Cancelled", "DecoctError", "Diverged", "InputError", "Unavailable"]
 __all__ += ["Distiller", "Limits", "Options", "Progress", "Result", "distill", "load"]
 
 # Loaded on first use, so that the API process, the client and `decoct --help` never import torch.

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from decoct.errors import Diverged, InputError
+from decoct.errors import Diverged, InputError, Unavailable
 from decoct_worker.failures import failure_of
 
 
@@ -16,6 +16,11 @@ def test_messages_name_the_users_file_and_no_server_path(tmp_path):
 def test_a_fit_that_diverged_gives_its_cause(tmp_path):
     failure = failure_of(Diverged("The fit diverged."), tmp_path)
     assert (failure.code, failure.detail, failure.retry) == ("diverged", "The fit diverged.", False)
+
+
+def test_an_outage_of_the_model_hub_is_tried_again(tmp_path):
+    failure = failure_of(Unavailable("The model hub could not be reached."), tmp_path)
+    assert (failure.code, failure.detail, failure.retry) == ("unavailable", "The model hub could not be reached.", True)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from decoct.errors import Diverged, InputError, LimitError
+from decoct.errors import Diverged, InputError, LimitError, Unavailable
 
 FULL_DISK_BYTES = 2**20  # NumPy and safetensors report a full disk with no errno, so the disk itself is asked
 OUTAGES = (StorageError, OperationalError, PoolTimeout)
@@ -42,6 +42,8 @@ def failure_of(error: Exception, scratch: Path) -> Failure:
     if isinstance(error, Diverged):
         return Failure(code="diverged", detail=str(error))
     trace = "".join(traceback.format_exception(error))
+    if isinstance(error, Unavailable):
+        return Failure(code="unavailable", detail=str(error), retry=True, trace=trace)
     # torch's allocators raise RuntimeError: "can't allocate memory" on the CPU, "out of memory" on CUDA.
     if isinstance(error, MemoryError) or any(words in str(error) for words in ("allocate memory", "out of memory")):
         return Failure(code="out_of_memory", detail=f"The server ran out of memory. {SMALLER}", trace=trace)

@@ -58,7 +58,8 @@ def _from_1(old: Json) -> Json:
 def _model_from_1(name: str, preparation: Json) -> Json:
     features = [each for each in preparation.get("columns", []) if each["name"] in preparation["features"]]
     weight = max(1, sum(1 + each.get("has_gaps", False) for each in features)) ** 0.5
-    texts = {"text_weight": weight, "longest_text": 256, "characters_per_token": 32}
+    # The release knew two ways to pool, and no dense layers or prompts. Its points lie in that space, right or wrong.
+    texts = {"whole": False, "text_weight": weight, "longest_text": 256, "characters_per_token": 32}
     images = {"most_enlargement": 4, "side_steps": {"dinov2": 14, "resnet": 32, "convnext": 32}}
     return {"name": name, "revision": None, "sha256": None, **texts, **images}
 

@@ -1,6 +1,8 @@
 import json
 import shutil
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,8 +14,11 @@ from decoct.encoders.pretrained import Embedder
 from decoct.encoders.pretrained_model import PretrainedModel
 from decoct.errors import InputError
 from decoct.progress import silent
+from decoct.result.upgrades import upgraded
 
 transformers = pytest.importorskip("transformers")
+SentenceTransformer = pytest.importorskip("sentence_transformers").SentenceTransformer
+sentence_modules = pytest.importorskip("sentence_transformers.sentence_transformer.modules")
 
 CPU = torch.device("cpu")
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "card", "lost", "my", "rate", "the"]
@@ -59,13 +64,13 @@ def image_model(request, tmp_path_factory):
     return folder
 
 
-def token_states(folder):
+def token_states(folder, texts=TEXTS):
     """Each text's states, from the model run on that text alone."""
     model, tokenizer = (
         transformers.AutoModel.from_pretrained(folder),
         transformers.AutoTokenizer.from_pretrained(folder),
     )
-    return [model(**tokenizer(text, return_tensors="pt", truncation=True, max_length=40))[0][0] for text in TEXTS]
+    return [model(**tokenizer(text, return_tensors="pt", truncation=True, max_length=40))[0][0] for text in texts]
 
 
 def assert_embeddings(found, directions):
@@ -80,11 +85,62 @@ def test_texts_are_the_mean_of_their_tokens_in_the_given_order(text_model):
     assert_embeddings(found, torch.stack([states.mean(0) for states in token_states(text_model)] * 200))
 
 
-def test_a_sentence_model_may_ask_for_its_first_token(text_copy):
-    (text_copy / "1_Pooling").mkdir()
-    (text_copy / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
-    found = embedder_of(text_copy).texts(TEXTS, silent)
-    assert_embeddings(found, torch.stack([states[0] for states in token_states(text_copy)]))
+def sentence_model(folder, pooling="mean", dense=False, **settings):
+    """Saves the transformer in `folder` again, as the library's publishers do."""
+    modules = [sentence_modules.Transformer(str(folder)), sentence_modules.Pooling(16, pooling)]
+    modules += [sentence_modules.Dense(16, 5)] if dense else []
+    target = folder.with_name("sentences")
+    SentenceTransformer(modules=modules, device="cpu", **settings).save(str(target), create_model_card=False)
+    return target
+
+
+@pytest.mark.parametrize(("pooling", "token"), [("cls", 0), ("lasttoken", -1)])
+def test_a_sentence_model_may_ask_for_one_token(text_copy, pooling, token):
+    found = embedder_of(sentence_model(text_copy, pooling)).texts(TEXTS, silent)
+    assert_embeddings(found, torch.stack([states[token] for states in token_states(text_copy)]))
+
+
+def test_a_models_prompt_and_dense_layer_are_used(text_copy):
+    folder = sentence_model(text_copy, dense=True, prompts={"own": "my rate "}, default_prompt_name="own")
+    layer = load_file(folder / "2_Dense/model.safetensors")
+    means = torch.stack([states.mean(0) for states in token_states(text_copy, [f"my rate {text}" for text in TEXTS])])
+    expected = torch.tanh(means @ layer["linear.weight"].T + layer["linear.bias"])
+    assert_embeddings(embedder_of(folder).texts(TEXTS, silent), expected)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [
+        ({"pooling_mode": "cls"}, lambda states: states.mean(0)),
+        ({"pooling_mode_cls_token": True}, lambda states: states[0]),
+    ],
+)
+def test_a_result_of_format_1_is_embedded_as_it_was_then(text_copy, pooling, pool):
+    folder = sentence_model(text_copy, dense=True, prompts={"own": "my rate "}, default_prompt_name="own")
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+    with zipfile.ZipFile(Path(__file__).parents[2] / "stored/0.1.0/text-pretrained/bundle.zip") as bundle:
+        manifest = json.loads(bundle.read("manifest.json")) | {"model": str(folder)}
+    found = Embedder(PretrainedModel(**upgraded(manifest)["model"]), CPU).texts(TEXTS, silent)
+    assert_embeddings(found, torch.stack([pool(states) for states in token_states(text_copy)]))
+
+
+def test_a_language_model_needs_no_padding_token_and_takes_empty_texts(tmp_path):
+    config = transformers.GPT2Config(vocab_size=4, n_embd=8, n_layer=1, n_head=1, n_positions=40)
+    vocabulary = {"a": 0, "b": 1, "c": 2, "<|endoftext|>": 3}
+    transformers.GPT2Tokenizer(vocab=vocabulary, merges=[]).save_pretrained(saved(config, tmp_path))
+    embedder = embedder_of(tmp_path)
+    alone = [embedder.texts([text], silent) for text in ("", "abc", "b")]
+    assert_embeddings(embedder.texts(["", "abc", "b"], silent), torch.cat(alone))
+
+
+def test_a_dense_layer_is_pinned_and_never_unpickled(text_copy):
+    embedder = embedder_of(folder := sentence_model(text_copy, dense=True))
+    embedder.texts(TEXTS, silent)
+    pickle_the_weights(folder / "2_Dense")
+    with pytest.raises(InputError, match="other weights"):
+        Embedder(embedder.model, CPU).texts(TEXTS, silent)
+    with pytest.raises(InputError, match="safetensors"):
+        embedder_of(folder).texts(TEXTS, silent)
 
 
 def test_loading_is_silent_and_leaves_no_trace(text_model, capfd):
@@ -92,8 +148,9 @@ def test_loading_is_silent_and_leaves_no_trace(text_model, capfd):
         return transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
 
     before, state = settings(), torch.get_rng_state()
-    size = embedder_of(text_model).size_bytes
-    assert size == sum(each.nbytes for each in load_file(text_model / "model.safetensors").values())
+    embedder = embedder_of(text_model)
+    embedder.texts(TEXTS, silent)
+    assert embedder.size_bytes == sum(each.nbytes for each in load_file(text_model / "model.safetensors").values())
     assert (settings(), tuple(capfd.readouterr())) == (before, ("", ""))
     assert torch.equal(state, torch.get_rng_state())
 
@@ -139,6 +196,15 @@ def ask_for_own_code(folder):
     (folder / "config.json").write_text(json.dumps(config))
 
 
+def ask_for_an_own_module(folder):
+    (folder / "own.py").write_text("raise SystemExit('the code ran')")
+    (folder / "modules.json").write_text('[{"idx": 0, "name": "0", "path": "", "type": "own.Module"}]')
+
+
+def copy_only_the_pooling(folder):
+    (folder / "1_Pooling").mkdir()
+
+
 def cut_the_weights_short(folder):
     (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:500])
 
@@ -160,6 +226,8 @@ def drop_the_tokeniser(folder):
         (shutil.rmtree, "could not be loaded"),
         (pickle_the_weights, "safetensors"),
         (ask_for_own_code, "no code of its own"),
+        (ask_for_an_own_module, "no code of its own"),
+        (copy_only_the_pooling, "modules.json"),
         (cut_the_weights_short, "could not be loaded"),
         (drop_a_weight, "word_embeddings"),
         (drop_the_tokeniser, "tokeniser"),
@@ -205,7 +273,8 @@ def test_a_result_keeps_its_revision_when_the_hubs_model_moves_on(text_model, tm
     assert (stored_result("lab/tiny", tmp_path / "later")[2] != latents).any()
 
 
-def test_a_missing_extra_says_how_to_install_it(text_model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
+@pytest.mark.parametrize("package", ["transformers", "sentence_transformers"])
+def test_a_missing_extra_says_how_to_install_it(text_model, monkeypatch, package):
+    monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(InputError, match=r"pip install 'decoct\[pretrained\]'"):
         embedder_of(text_model).texts(TEXTS, silent)

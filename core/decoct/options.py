@@ -2,9 +2,18 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, WrapValidator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    WrapValidator,
+    model_validator,
+)
 
 from decoct.errors import InputError
 
@@ -13,6 +22,7 @@ Effort = Literal["low", "normal", "high"]
 TaskName = Literal["classification", "regression"]
 LearnerName = Literal["boosting", "forest", "linear", "svm", "neighbours", "network", "convnet"]
 MetricName = Literal["auc", "accuracy", "balanced_accuracy", "log_loss", "r2", "mae"]
+Kind = Literal["number", "integer", "date", "boolean", "category", "text", "identifier"]
 KernelName = Literal["gaussian", "laplace", "imq", "quadratic"]
 
 WORK = {"low": 1 / 3, "normal": 1.0, "high": 4.5}  # each effort's multiple of a method's usual steps
@@ -58,6 +68,28 @@ def _expects(rule: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
+def _as_kinds(given: Any) -> dict[str, Any] | None:
+    """Flags and query strings spell each entry as name=kind."""
+    if isinstance(given, str | list | tuple):
+        entries = [str(each).rpartition("=") for each in ([given] if isinstance(given, str) else given)]
+        given = {name: kind.strip() for name, _, kind in entries} if all(each[1] for each in entries) else entries
+    if given is not None and not isinstance(given, dict):
+        raise ValueError("should give each column's kind, as {'depth': 'number'} or depth=number")
+    for name, kind in (given or {}).items():
+        if kind not in get_args(Kind):
+            raise ValueError(f"the kind of {name!r:.60} should be one of {', '.join(get_args(Kind))}")
+    return {str(name): kind for name, kind in given.items()} if given else None
+
+
+def _numbers_as_text(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return [str(each) if type(each) in (int, float) else each for each in given]
+    return str(given) if type(given) in (int, float) else given
+
+
+Kinds = Annotated[
+    dict[str, Kind] | None, BeforeValidator(_as_kinds, json_schema_input_type=dict[str, Kind] | list[str] | str | None)
+]
 Count = Annotated[int, Field(ge=1, le=2**31)]
 Width = Annotated[float, Field(ge=1e-6, le=1e6)]
 OneColumn = Annotated[str | int | None, _expects("a column's name or position")]
@@ -79,7 +111,14 @@ class ReadOptions(BaseModel):
     skip_lines: int | None = Field(None, ge=0, le=10_000, description="Lines above the table, such as a title.")
     encoding: str | None = Field(None, max_length=40, description="A text file's encoding, such as cp1252.")
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read dates such as 01/02/03.")
-    missing: str | list[str] | None = Field(None, description="More spellings of an empty cell, such as unknown.")
+    last_year: int | None = Field(None, ge=1800, le=2200, description="The latest year that two digits can stand for.")
+    missing: Annotated[str | list[str] | None, BeforeValidator(_numbers_as_text)] = Field(
+        None,
+        description="More spellings of an empty cell, such as unknown. An empty one keeps NA and the like as words.",
+    )
+    kinds: Kinds = Field(
+        None, description=f"A column's kind in place of the guess, as depth=number: {', '.join(get_args(Kind))}."
+    )
     first_index: int | None = Field(None, ge=0, le=1, description="The number of a LIBSVM file's first feature.")
     sheet: str | None = Field(None, max_length=100, description="The name of the workbook's sheet to read.")
     image_size: int | None = Field(None, ge=4, le=4096, description="Resize image files to squares of this side.")
@@ -89,7 +128,14 @@ class ReadOptions(BaseModel):
 
     def for_reading(self) -> "ReadOptions":
         """These options alone, without those that a subclass adds."""
-        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})
+        return validated(ReadOptions, {name: getattr(self, name) for name in ReadOptions.model_fields})
+
+    def kind_of(self, column: str) -> Kind | None:
+        return (self.kinds or {}).get(column)
+
+    @property
+    def missing_words(self) -> list[str]:
+        return [each for each in ([self.missing] if isinstance(self.missing, str) else self.missing or []) if each]
 
 
 class Options(ReadOptions):
@@ -184,6 +230,12 @@ class Options(ReadOptions):
 
 def parse_options(given: dict[str, Any]) -> Options:
     return validated(Options, given)
+
+
+def layered(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Options as they were dumped, the `later` over the `earlier`. Kinds are laid over each other column by column."""
+    kinds = (earlier.get("kinds") or {}) | (later.get("kinds") or {})
+    return earlier | later | ({"kinds": kinds} if kinds else {})
 
 
 def parse_test_options(given: Any, test: Any) -> ReadOptions:

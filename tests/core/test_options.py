@@ -39,6 +39,9 @@ X, Y = np.random.default_rng(0).normal(size=(60, 5)), np.arange(60) % 3
         ({"method": "ld", "metric": "r2"}, "r2"),
         ({"method": "ld", "metric": "auc"}, "auc"),
         ({"method": "ld", "metric": "log_loss", "learner": "svm"}, "no probabilities"),
+        ({"method": "ld", "kinds": {"a": "numbre"}}, "the kind of 'a' should be one of number"),
+        ({"method": "ld", "kinds": "number"}, "depth=number"),
+        ({"method": "ld", "kinds": {0: "category"}}, "kinds needs a table"),
         ({"method": "ld", "test_options": {"sheet": "b"}}, "Give test too"),
     ],
 )

@@ -57,6 +57,10 @@ class Preparation(ABC):
         """Names for the training data's columns, and for those of new data, which are equal where the columns match."""
         return [], [str(position) for position in range(summary.shape[1] if len(summary.shape) == 2 else 0)]
 
+    def check_readable(self, summary: Summary) -> None:
+        """Raises the problem of any of new data's columns that would be used."""
+        return
+
     def data_keys(self) -> list[Any]:
         """A table's columns that are data or labels, as a DataFrame names them."""
         raise NotImplementedError

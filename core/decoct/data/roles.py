@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from decoct.data.summary import Summary
+from decoct.data.summary import ColumnSummary, Summary
 from decoct.errors import InputError
-from decoct.options import Options
+from decoct.options import Options, ReadOptions, TaskName
 
 IDLE_KINDS = ("identifier", "constant", "empty")
 Named = str | int | list[str | int] | None
@@ -25,6 +25,7 @@ class ColumnRoles:
     text: int | None = None
     group: int | None = None  # also among `ignore`
     weight: int | None = None  # likewise
+    task: TaskName | None = None  # where the kind of the one label column says
 
     @property
     def has_text(self) -> bool:
@@ -33,6 +34,7 @@ class ColumnRoles:
 
 def check_columns(summary: Summary, options: Options) -> ColumnRoles:
     """Resolves the options that name columns, and raises `InputError` for one that the data does not have."""
+    check_kinds(summary, options)
     label = _label_positions(summary, options)
     ignore, text = _positions(summary, "ignore", options.ignore), _positions(summary, "text", options.text)
     group, weight = _positions(summary, "group", options.group), _positions(summary, "weight", options.weight)
@@ -69,7 +71,23 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
         kinds = ", ".join(f"{each.name!r:.60} ({each.kind})" for each in summary.columns[:12])
         raise InputError(f"No column is left to distil among {kinds}. To embed one as text, give the text option.")
     width = sum(summary.columns[position].width for position in others)
-    return ColumnRoles(labelled, classes, width, label, ignore, _first(text), *asides)
+    task = _task_of(summary.columns[label[0]], options) if len(label) == 1 else None
+    return ColumnRoles(labelled, classes, width, label, ignore, _first(text), *asides, task)
+
+
+def check_kinds(summary: Summary, options: ReadOptions) -> None:
+    names = [each.name for each in summary.columns]
+    for name in options.kinds or ():
+        if not names:
+            raise InputError(f"kinds needs a table, and this data holds only numbers. Leave {name!r:.60} out.")
+        if name not in names:
+            raise InputError(f"kinds names {name!r:.80}, which is not a column. {suggest(name, names)}")
+
+
+def _task_of(label: ColumnSummary, options: Options) -> TaskName | None:
+    if label.kind == "category":
+        return "classification"
+    return "regression" if options.kind_of(label.name) == "number" else None
 
 
 def columns_for_reuse(summary: Summary, options: Options, trained: list[str], here: list[str]) -> ColumnRoles:
@@ -80,7 +98,7 @@ def columns_for_reuse(summary: Summary, options: Options, trained: list[str], he
 
     def found(given: Named) -> tuple[int, ...]:
         names = []
-        for column in _as_list(given):
+        for column in (part for each in _as_list(given) for part in _with_parts(each, trained)):
             with suppress(InputError):
                 names.append(column if column in here else trained[_position("", column, trained, len(trained))])
         return tuple(here.index(name) for name in dict.fromkeys(names) if name in here)
@@ -111,7 +129,14 @@ def _positions(summary: Summary, option: str, given: Named) -> tuple[int, ...]:
     if (columns := _as_list(given)) and len(summary.shape) != 2 and not summary.columns:
         raise InputError(f"{option}={given!r} names a column, and data of shape {tuple(summary.shape)} has none.")
     names = [each.name for each in summary.columns]
+    if option in ("label", "ignore"):
+        columns = [part for column in columns for part in _with_parts(column, names)]
     return tuple(dict.fromkeys(_position(option, column, names, len(names) or summary.shape[1]) for column in columns))
+
+
+def _with_parts(column: str | int, names: list[str]) -> list[str | int]:
+    """A vector's name stands for all of its columns."""
+    return [column] if column in names else [*(each for each in names if each.startswith(f"{column}["))] or [column]
 
 
 def _position(option: str, column: str | int, names: list[str], count: int) -> int:

@@ -36,6 +36,7 @@ def _from_1(old: Json) -> Json:
             "slots": list(range(len(column["values"]))),
             "width": len(column["values"]) + (column["pooled"] is not None),
         }
+    preparation["read_options"] = _reading_from_1(preparation)
     form = None
     if options["method"] == "ld" and targets["task"] == "regression":
         form = "responses"
@@ -53,6 +54,15 @@ def _from_1(old: Json) -> Json:
         "encoder": _network_from_1(old["encoder"]),
         "decoder": _network_from_1(old["decoder"]),
     }
+
+
+def _reading_from_1(preparation: Json) -> Json:
+    """That release read neither 2024-01 as a date nor missing=[] as a wish, and ended its two-digit years in 2068."""
+    options, columns = preparation["read_options"], preparation.get("columns", [])
+    words = [each for each in columns if each["form"] == "category" and each["type"] == "large_string"]
+    kinds = {each["name"]: "category" for each in words if any(map(str.isdigit, str(each["values"])))}
+    missing = options.get("missing")
+    return options | {"last_year": 2068, "kinds": kinds or None, "missing": missing if any(missing or ()) else None}
 
 
 def _model_from_1(name: str, preparation: Json) -> Json:

@@ -112,6 +112,29 @@ def test_arff_files_dense_and_sparse(prepare, saved):
     assert_frame_equal(prepare(saved(ARFF, "a.arff")).rows, pd.DataFrame(expected))
 
 
+@pytest.mark.parametrize("row", ["1,'a % b',yes % checked", "1 'a % b' yes%checked", "{0 1,1 'a % b'} % it's sparse"])
+def test_an_arff_row_may_have_spaces_and_a_comment(prepare, saved, row):
+    head = "@relation r\n@attribute n real % cm\n@attribute s string\n@attribute c {yes no} % {or not}\n@data\n"
+    rows = prepare(saved(f"{head}{row}\n2,50% New York,no\n", "a.arff")).rows
+    assert rows.to_dict("list") == {"n": [1, 2], "s": ["a % b", "50% New York"], "c": ["yes", "no"]}
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "expected"),
+    [
+        ("yyyy-dd-MM", "2024-01-02", "2024-02-01"),
+        ("MM/dd/yy", "01/02/03", "2003-01-02"),
+        ("yyyyMMdd'T'HHmm", "20240102T0930", "2024-01-02 09:30"),
+        ("d MMM yyyy h:mm a Z", "'2 Jan 2024 1:05 PM +0100'", "2024-01-02 12:05Z"),
+    ],
+)
+def test_an_arff_files_dates_are_read_as_declared(prepare, saved, declared, cell, expected):
+    head = f'@relation r\n@attribute n real\n@attribute day date "{declared}"\n@data\n'
+    assert prepare(saved(f"{head}1,{cell}\n2,?\n", "a.arff")).rows["day"][0] == pd.Timestamp(expected)
+    with pytest.raises(InputError, match="Line 6 has 'soon'"):
+        prepare(saved(f"{head}1,{cell}\n2,soon\n", "a.arff"))
+
+
 def test_libsvm_files_and_their_narrower_test_files(prepare, saved):
     path = saved("# made by hand\n+1 1:0.5 3:2\r\n-1 2:1 \n-1\n", "a.t")
     job = prepare(path)

@@ -51,3 +51,14 @@ def test_a_job_writes_the_flags_as_they_were_spelt(tagged):
     decoded = decoct.distill(tagged, method="bdc", label=NAMES, m=12, effort="low", evaluate=False).decoded
     assert decoded.dtypes.astype(str).tolist() == tagged.dtypes.astype(str).tolist()
     assert set(decoded["c"]) == {"Yes", "No"}
+
+
+def test_labels_that_differ_only_in_case_are_named(prepare, rng):
+    frame = pd.DataFrame({"x": rng.random(41), "y": [*["leave", "stay"] * 20, "LEAVE"]})
+    assert "separate classes: 'LEAVE', 'leave'." in prepare(frame, label="y").notes
+
+
+def test_a_workbooks_merged_cells_are_filled_down(prepare, tmp_path):
+    frame = pd.DataFrame({"y": [*"aaabbc"], "part": [*"pqrpqp"], "x": [1.5, None, 2, 3, 4, 5]})
+    frame.set_index(["y", "part"]).to_excel(tmp_path / "a.xlsx", merge_cells=True, startrow=2)
+    assert_frame_equal(prepare(tmp_path / "a.xlsx", label="y").rows, frame)

@@ -38,6 +38,11 @@ def test_the_training_files_layout_is_not_forced_on_the_test_file(clean, tmp_pat
     assert "test.csv" in result.report
 
 
+def test_a_test_set_of_withheld_labels_is_refused():
+    with pytest.raises(decoct.InputError, match=r"test set cannot be used.*-1"):
+        quick(TRAIN.assign(y=1 * (TRAIN["a"] > 0)), test=TEST.assign(y=-1))
+
+
 def test_labels_that_the_training_data_lacks_are_refused_by_name(tmp_path):
     TEST.assign(y=TEST["y"] + ".").to_csv(tmp_path / "test.csv", index=False)
     with pytest.raises(decoct.InputError, match=r"'test\.csv' cannot be used.*'down\.', 'up\.'.*That has 'down', 'up'"):

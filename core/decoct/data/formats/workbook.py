@@ -10,6 +10,7 @@ from xml.etree.ElementTree import ParseError
 
 import openpyxl
 import pyarrow as pa
+from openpyxl.utils import column_index_from_string
 
 from decoct.data.formats.archives import check_inflation, is_machine_fault, open_archive
 from decoct.data.formats.layout import LAYOUT_ROWS, find_layout, without_blank_rows, without_totals
@@ -24,6 +25,9 @@ from decoct.options import ReadOptions
 
 SHEET_ROWS = 2**20  # the most that Excel allows
 SMALL_BYTES = 2**24  # far less than for a text file, since the reader holds all of a workbook's texts at once
+MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)([0-9]+):[A-Z]+([0-9]+)""")
+
+Merged = dict[int, list[tuple[int, int]]]  # by first row: each range's first column, from 0, and its last row
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
@@ -40,7 +44,7 @@ def _workbook_batches(path: Path, options: ReadOptions, notes: list[str]) -> Ite
             with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which do not touch the data
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
             sheet = _choose_sheet(book.worksheets, options.sheet, notes)
-            yield from _sheet_batches(islice(_rows(sheet), options.skip_lines, None), options, notes)
+            yield from _sheet_batches(islice(_rows(sheet), options.skip_lines, None), _merged(sheet), options, notes)
     except InputError:
         raise
     except (KeyError, IndexError, ValueError, TypeError, ParseError, SyntaxError, OSError) as error:
@@ -73,7 +77,34 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield values
 
 
-def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
+def _merged(sheet: Any) -> Merged:
+    """A streamed sheet does not tell its merged cells, which stand after its rows, so its XML is searched for them."""
+    merged: Merged = {}
+    with sheet._get_source() as source:
+        rest = b""
+        while piece := source.read(2**20):
+            text, _, rest = (rest + piece).rpartition(b">")
+            for column, top, bottom in MERGED.findall(text):
+                merged.setdefault(int(top), []).append((column_index_from_string(column.decode()) - 1, int(bottom)))
+    return merged
+
+
+def _filled_down(rows: Iterator[tuple[int, list[Any]]], merged: Merged) -> Iterator[tuple[int, list[Any]]]:
+    """The numbered rows that hold anything, with a merged cell's value in each of its rows."""
+    spans: dict[int, tuple[int, Any]] = {}  # by column: the last row, and the value
+    for number, row in rows:
+        spans = {at: span for at, span in spans.items() if span[0] >= number}
+        spans |= {at: (last, row[at]) for at, last in merged.get(number, ()) if at < len(row)}
+        if row:
+            row.extend([None] * (max(spans, default=0) + 1 - len(row)))
+            for at, (_, value) in spans.items():
+                row[at] = value
+            yield number, row
+
+
+def _sheet_batches(
+    rows: Iterator[list[Any]], merged: Merged, options: ReadOptions, notes: list[str]
+) -> Iterator[pa.RecordBatch]:
     head = list(islice(rows, LAYOUT_ROWS))
     if not any(head):
         return
@@ -82,9 +113,9 @@ def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[
     padded = [[*row, *[None] * (right - len(row))][left:] for row in head]
     layout = find_layout([["" if cell is None else str(cell).strip() for cell in row] for row in padded], options)
     notes += layout.notes
-    empties, last = cells.empty_spellings(options), None
+    last = None
     numbered = enumerate(chain(head[layout.start :], rows), (options.skip_lines or 0) + layout.start + 1)
-    filled = ((number, row) for number, row in numbered if row)
+    filled = _filled_down(numbered, merged)
     while block := list(islice(filled, batch_rows(8 * right))):  # Python's objects are several times Arrow's size
         for number, row in block:
             if len(row) > right or any(cell is not None for cell in row[:left]):
@@ -92,7 +123,7 @@ def _sheet_batches(rows: Iterator[list[Any]], options: ReadOptions, notes: list[
         columns = ([row[at] if at < len(row) else None for _, row in block] for at in range(left, right))
         batch = simple_batch(layout.names, map(_sheet_column, columns))
         yield from [] if last is None else [last]
-        last = without_blank_rows(pa.record_batch([cells.clean(each, empties) for each in batch], names=layout.names))
+        last = without_blank_rows(cells.cleaned(batch, options))
     if last is not None:
         yield without_totals(last, notes)
 

@@ -1,6 +1,7 @@
 """Columns in the few Arrow types that the rest of the package knows, and text cells tidied."""
 
 import datetime
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decoct.errors import InputError
 from decoct.options import ReadOptions
 
 TEXT = pa.large_string()
@@ -17,13 +19,28 @@ CODED_TEXT = pa.dictionary(pa.int32(), TEXT)
 EMPTY = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "\\N", "<NA>", "NaT")
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 # Among numbers or dates these mean "no value" too. Among words they may be categories.
-EMPTY_AMONG_NUMBERS = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "na", "n/a", "n.a.", "nan", "null", "nil")
+EMPTY_AMONG_NUMBERS = (*"-.:\N{EN DASH}\N{EM DASH}", "--", "..", "none", "na", "n/a", "n.a.", "nan", "null", "nil")
+WORD_KINDS = ("category", "text", "identifier")
+LONG_LIST, MOST_PADDING = 1024, 16  # a list so long, and so many times the mean, would fill the memory with gaps
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
 
 
 def empty_spellings(options: ReadOptions) -> list[str]:
-    extra = [options.missing] if isinstance(options.missing, str) else options.missing or []
-    return [*EMPTY, *SPREADSHEET_ERRORS, *extra]
+    return [*EMPTY, *SPREADSHEET_ERRORS, *options.missing_words]
+
+
+def empties_in(column: str, options: ReadOptions) -> list[str]:
+    """Where the user says so, words such as NA are not empty cells."""
+    literal = options.kind_of(column) in WORD_KINDS or (options.missing is not None and not options.missing_words)
+    return ["", *options.missing_words] if literal else empty_spellings(options)
+
+
+def cleaned(batch: pa.RecordBatch, options: ReadOptions) -> pa.RecordBatch:
+    """The cells of a text file or a sheet, each column `clean`."""
+    names = batch.schema.names
+    return pa.record_batch(
+        [clean(each, empties_in(name, options)) for name, each in zip(names, batch.columns, strict=True)], names=names
+    )
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -78,6 +95,13 @@ def clean(column: pa.Array, empties: Sequence[str]) -> pa.Array:
 def from_python(values: Sequence[Any]) -> pa.Array:
     """Python objects as a column. A mixture of types becomes text, from which the column's type is inferred later."""
     kinds = set(map(type, values))
+    if any(
+        hasattr(kind, "tolist") and hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds
+    ):
+        with suppress(pa.ArrowException, TypeError):
+            return pa.array(values, from_pandas=True)
+        # Arrow takes no tensors, no arrays of several dimensions, and no arrays of different types.
+        return from_python([each.tolist() if hasattr(each, "tolist") else each for each in values])
     # Arrow would cut the times off where they are mixed with plain dates, and keep a UUID as bytes.
     mixed_dates = datetime.date in kinds and any(issubclass(kind, datetime.datetime) for kind in kinds)
     if not mixed_dates and UUID not in kinds:
@@ -94,9 +118,8 @@ def simplify(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
     elif types.is_struct(kind):
         for field, part in zip(kind, column.flatten(), strict=True):
             yield from simplify(f"{name}.{field.name}", part)
-    elif length := _vector_length(column):
-        for position in range(length):
-            yield from simplify(f"{name}[{position}]", pc.list_element(column, position))
+    elif _is_vector(kind):
+        yield from _elements(name, column)
     elif types.is_dictionary(kind):
         values = _simple(column.dictionary)
         if values.type != TEXT and not is_number(values.type):
@@ -107,12 +130,31 @@ def simplify(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
         yield name, _simple(column)
 
 
-def _vector_length(column: pa.Array) -> int:
-    lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
-    if not isinstance(column.type, lists) or not pa.types.is_floating(column.type.value_type):
-        return 0
-    lengths = pc.list_value_length(column).drop_null().unique()
-    return lengths[0].as_py() if len(lengths) == 1 else 0
+def _is_vector(kind: pa.DataType) -> bool:
+    """A list of numbers, or of such lists."""
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return False
+    inner = kind.value_type
+    return is_number(inner) or pa.types.is_decimal(inner) or inner in (pa.bool_(), pa.null()) or _is_vector(inner)
+
+
+def _elements(name: str, vectors: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+    """A column for each place in the longest vector. The shorter ones have empty cells."""
+    lengths = pc.list_value_length(vectors).fill_null(0).to_numpy().astype(np.int64)
+    values, starts, longest = vectors.flatten(), lengths.cumsum() - lengths, int(lengths.max(initial=0))
+    if longest > LONG_LIST and longest > MOST_PADDING * lengths[lengths > 0].mean():
+        raise InputError(
+            f"Column {name!r} holds lists of very different lengths, up to {longest:,}. Cut them to one, or drop it."
+        )
+    if not longest:
+        yield name, pa.nulls(len(vectors))
+    for place in range(longest):
+        yield from simplify(f"{name}[{place}]", values.take(pa.array(starts + place, mask=lengths <= place)))
+
+
+def vector_of(name: str) -> str:
+    """The name of the vector that a column is part of, or else its own."""
+    return re.sub(r"(\[[0-9]+\])+$", "", name)
 
 
 def _simple(column: pa.Array) -> pa.Array:

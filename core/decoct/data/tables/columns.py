@@ -4,15 +4,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from decoct.data.disclosure import carried_range, may_carry, round_unit, within_type
 from decoct.data.scaling import nearest_of
 from decoct.data.tables import cells
-from decoct.data.tables.profile import MOST_ONE_HOT, MOST_VALUES, Profile, infinite_message
-from decoct.data.tables.spellings import date_spelling, number_spelling, without_empties
-from decoct.data.tables.unify import parse_column, stray_message
+from decoct.data.tables.doubts import infinite_message
+from decoct.data.tables.given import without_gaps
+from decoct.data.tables.matching import positions_among
+from decoct.data.tables.parsing import parse_as
+from decoct.data.tables.profile import MOST_ONE_HOT, MOST_VALUES, Profile
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
@@ -154,11 +155,13 @@ class NumberColumn(Column):
         kind = self.arrow_type
         if column.null_count == len(column):
             return pa.nulls(len(column), kind)
+        if cells.is_number(column.type) and options.kind_of(self.name) == "date":
+            column = cells.as_text(column)
         if cells.is_text(column.type) and (cells.is_number(kind) or pa.types.is_timestamp(kind)):
-            column = self._parse(column, options)
+            column = parse_as("number" if cells.is_number(kind) else "date", self.name, column, options)
         column = cells.plain(column)
         if cells.is_number(kind) and (cells.is_number(column.type) or column.type == pa.bool_()):
-            return column
+            return without_gaps(column, options)
         try:
             if pa.types.is_temporal(kind) and not cells.is_number(column.type):
                 return column.cast(kind, safe=False)
@@ -166,17 +169,6 @@ class NumberColumn(Column):
             pass
         value = column.drop_null()[0]
         raise InputError(f"Column {self.name!r} held {self.type} values in the training data, but here has {value}.")
-
-    def _parse(self, column: pa.Array, options: ReadOptions) -> pa.Array:
-        values = without_empties(cells.as_text(column).unique(), options).drop_null()
-        numeric = cells.is_number(self.arrow_type)
-        spelling = number_spelling(values, surely=True) if numeric else date_spelling(values, options, surely=True)
-        assert spelling is not None
-        spelling = spelling.settle(getattr(options, spelling.option))
-        parsed, stray = parse_column(column, spelling, options)
-        if fault := stray_message(self.name, spelling, *stray) if stray else spelling.doubt(self.name):
-            raise InputError(fault)
-        return parsed
 
 
 class CategoryColumn(Column):
@@ -215,16 +207,9 @@ class CategoryColumn(Column):
     def read(self, column: pa.Array, options: ReadOptions) -> np.ndarray:
         """Each cell's slot, or -1 for a value that was never seen and has no pool to go to."""
         coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-        seen = pa.concat_arrays([cells.as_text(coded.dictionary), pa.nulls(1, cells.TEXT)])
-        known = cells.as_text(pa.array(self.values, self.arrow_type))
-        slots = pc.index_in(seen, known)
-        if slots[:-1].null_count or (column.null_count and slots.null_count):
-            # A file and a DataFrame spell one value differently: " a" and "a", "?" and empty, True and "true".
-            loosely = [cells.clean(each, cells.empty_spellings(options)) for each in (seen, known)]
-            if self.type == "bool":
-                loosely[0] = pc.ascii_lower(loosely[0])
-            slots = pc.coalesce(slots, pc.index_in(*loosely))
-        slots = np.array([*self.known_slots, -1])[slots.fill_null(len(self.values)).to_numpy()]
+        seen = pa.concat_arrays([coded.dictionary, pa.nulls(int(column.null_count > 0), coded.dictionary.type)])
+        places = positions_among(pa.array(self.values, self.arrow_type), seen, self.name, options)
+        slots = np.array([*self.known_slots, -1])[places.fill_null(len(self.values)).to_numpy()]
         return slots.take(coded.indices.fill_null(len(seen) - 1).to_numpy())
 
     def write(self, one_hots: np.ndarray) -> pa.Array:

@@ -1,5 +1,7 @@
 """Dates and times as people write them."""
 
+import datetime
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,16 +28,31 @@ _TIME = (
 )
 PATTERN = rf"{_WEEKDAY}(?P<date>{_DATE})(?:(?:t|,? +){_TIME})?"  # for lower-case text
 
-_UNAMBIGUOUS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")
+# Months and quarters are no part of PATTERN, since a header often names its columns so.
+_FULL_YEAR = r"(?:1[89]|20)[0-9]{2}"
+_PERIOD = "|".join(
+    [
+        rf"{_FULL_YEAR}(?:[-/]|-?m)[01][0-9]",
+        rf"[01]?[0-9][-/]{_FULL_YEAR}",
+        rf"{_FULL_YEAR}[- ]?(?:q[1-4]|{_MONTH})",
+        rf"(?:q[1-4]|{_MONTH})[-/, ]*{_FULL_YEAR}",
+    ]
+)
+_DATE_OR_PERIOD = f"^{PATTERN.replace(_DATE, f'{_DATE}|{_PERIOD}')}$"
+
+YEARS_AHEAD = 15  # which dates such as a card's expiry may reach
+UNUSED_YEARS = 10  # between these and the first of the last century's
+
+_UNAMBIGUOUS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %m", "%m %Y", "%b %Y", "%Y %b")
 _BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
 
 
-def parse_dates(values: pa.Array, order: str | None) -> pa.Array:
+def parse_dates(values: pa.Array, order: str | None, last_year: int = 2099) -> pa.Array:
     """Text as timestamps, in UTC if any has a zone, with null for what is not a date.
 
-    Without an `order`, only spellings that need none are read.
+    Without an `order`, only spellings that need none are read. A two-digit year is at most `last_year`.
     """
-    found = pc.extract_regex(pc.ascii_lower(values), f"^{PATTERN}$")
+    found = pc.extract_regex(pc.ascii_lower(values), _DATE_OR_PERIOD)
     parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
 
     def number(name: str) -> pa.Array:
@@ -49,17 +66,45 @@ def parse_dates(values: pa.Array, order: str | None) -> pa.Array:
     hour = hour + 12 * (spelt("half", "pm") & (hour < 12)) - 12 * (spelt("half", "am") & (hour == 12))
     offset = (60 * number("hours") + number("minutes")) * (1 - 2 * spelt("sign", "-"))
     microseconds = (1e6 * (60 * (60 * hour + number("minute") - offset) + number("second"))).round().astype("m8[us]")
-    days = per_value(parts["date"].dictionary_encode(), lambda dates: _days(dates, order))
+    days = per_value(parts["date"].dictionary_encode(), lambda dates: _days(dates, order, last_year))
     zoned = pc.not_equal(parts["zone"], "").true_count
     return pc.add(days, pa.array(microseconds)).cast(pa.timestamp("us", "UTC" if zoned else None))
 
 
-def _days(dates: pa.Array, order: str | None) -> pa.Array:
-    words = pc.replace_substring_regex(dates, r"([0-9])(st|nd|rd|th)", r"\1")
+def with_dashes(values: pa.Array) -> pa.Array:
+    """20240131, 202401 and 2024, which pass for numbers, as dates."""
+    for digits, date in (("(..)(..)", r"\2-\3"), ("(..)", r"\2-01"), ("", "01-01")):
+        values = pc.replace_substring_regex(values, f"^([0-9]{{4}}){digits.replace('.', '[0-9]')}$", rf"\1-{date}")
+    return values
+
+
+def short_years(values: pa.Array, order: str | None) -> set[int]:
+    """The years that are written with two digits."""
+    values = values.filter(pc.invert(pc.match_substring_regex(values, "^[0-9]{4}")))
+    one, other = (pc.year(parse_dates(values, order, last)) for last in (2099, 2199))
+    return {year % 100 for year in one.filter(pc.not_equal(one, other)).to_pylist()}
+
+
+def fitting_last_year(years: set[int]) -> int:
+    """Two-digit `years` lie in the past, but for a few ahead that stand well apart from the last century's."""
+    now = datetime.date.today().year
+    ends = range(now + YEARS_AHEAD, now, -1)
+    return next((end for end in ends if not any(0 < (year - end) % 100 <= UNUSED_YEARS for year in years)), now)
+
+
+def _days(dates: pa.Array, order: str | None, last_year: int) -> pa.Array:
+    words = pc.replace_substring_regex(dates, r"([0-9])(?:st|nd|rd|th|-?m([0-9]))", r"\1 \2")
+    for quarter, month in enumerate(("jan", "apr", "jul", "oct"), 1):
+        words = pc.replace_substring(words, f"q{quarter}", month)
     words = pc.replace_substring_regex(words, r"([a-z]{3})[a-z]*", r" \1 ")
     text = pc.replace_substring_regex(words, r"[-/., ]+", " ").to_pandas().str.strip()
     days = pd.Series(pd.NaT, text.index, "datetime64[us]")
-    for spelling in (*_UNAMBIGUOUS, *_BY_ORDER.get(order or "", ())):
+    for spelling in (*_BY_ORDER.get(order or "", ()), *_UNAMBIGUOUS):
         if days.hasnans:
-            days = days.fillna(pd.to_datetime(text[days.isna()], format=spelling, errors="coerce"))
+            found = pd.to_datetime(text[days.isna()], format=spelling, errors="coerce").dropna()
+            if "%y" in spelling and len(found):
+                year = last_year - (last_year - found.dt.year) % 100
+                parts = pd.DataFrame({"year": year, "month": found.dt.month, "day": found.dt.day})
+                found = pd.to_datetime(parts, errors="coerce")
+            days = days.fillna(found)
     return pa.array(days, pa.timestamp("us"))

@@ -1,5 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, (12) and 12-, $3 and 4 kg."""
 
+from collections import Counter
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +17,8 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 SYMBOLS = r"[\p{Sc}%]"  # currencies and percent
+PADDED = r"^0[0-9]"  # a zero that a number would not keep
+_MARKS = r"^[<>~≈≤≥]=? ?|( \pL{1,3}| ?[*+†]+| ?\(\pL+\)| ?\[\w+\])$"  # a bound, or a footnote's flag
 _UNIT = r"^[^\pL]*[0-9] ?(?P<unit>[\pL°][\pL°/]{0,7}[23]?)$"
 
 
@@ -22,8 +26,9 @@ def unit_of(values: pa.Array) -> str:
     """The one unit, such as kg or $, that is typed beside most of `values`; or nothing."""
     for pattern in (_UNIT, f"(?P<unit>{SYMBOLS})"):
         units = pc.extract_regex(_usual_forms(values), pattern).drop_null()
-        if 2 * len(units) > len(values) and len(found := units.field("unit").unique()) == 1:
-            return found[0].as_py()
+        for unit, count in Counter(units.field("unit").to_pylist()).most_common(1):
+            if 2 * count > len(values):
+                return unit
     return ""
 
 
@@ -31,10 +36,14 @@ def bare(values: pa.Array, unit: str = "") -> pa.Array:
     """`values` without their unit, and with any sign as a plain minus in front."""
     values = _usual_forms(values)
     if unit:
-        values = pc.replace_substring_regex(values, rf" ?\Q{unit}\E ?", "")
+        values = pc.replace_substring_regex(values, rf" ?\Q{unit}\E ?", "", max_replacements=1)
     if pc.match_substring_regex(values, r"[)-]$").true_count:
         values = pc.replace_substring_regex(values, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
     return values
+
+
+def without_marks(values: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(values, _MARKS, "")
 
 
 def fits(values: pa.Array, decimal: str) -> pa.Array:
@@ -54,11 +63,12 @@ def parse_numbers(values: pa.Array, decimal: str, unit: str = "") -> pa.Array:
 
 
 def are_codes(values: pa.Array) -> bool:
-    """Whether `values` are digits that a number would not keep: postcodes with leading zeros, or very long keys."""
-    if not len(values) or pc.ascii_is_decimal(values).false_count:
+    """Whether `values` are digits that a number would not keep: 00501 or 018.82, or very long keys."""
+    if not len(values) or pc.match_substring_regex(values, r"^[0-9]+(\.[0-9]+)?$").false_count:
         return False
     shortest, longest = pc.min_max(pc.utf8_length(values)).as_py().values()
-    return bool(longest > 19 or (shortest > 2 and pc.starts_with(values, "0").true_count))
+    too_long = longest > 19 and not pc.ascii_is_decimal(values).false_count
+    return bool(too_long or (shortest > 2 and pc.match_substring_regex(values, PADDED).true_count))
 
 
 def _usual_forms(values: pa.Array) -> pa.Array:

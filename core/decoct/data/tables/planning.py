@@ -1,6 +1,7 @@
 """Decides what becomes of each of a table's columns."""
 
 import unicodedata
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from decoct.data.tables.profile import MOST_ONE_HOT, Profile
 from decoct.data.tables.table_preparation import Plan, TablePreparation
 from decoct.data.tables.table_source import TableSource
 from decoct.errors import InputError
+from decoct.options import Kind
 
 UNUSED = {
-    "identifier": "Identifiers, which do not steer the result and are empty in synthetic rows: {}.",
+    "identifier": "Identifiers, which do not steer the result and are empty in synthetic rows: {}. kinds can keep one.",
     "text": "Free text, which is empty in synthetic rows, and steers the result only as the text option: {}.",
     "constant": "Constant columns, which keep their value: {}.",
     "empty": "Empty columns: {}.",
@@ -64,8 +66,8 @@ def fit_table(source: TableSource, training: np.ndarray, mode: str, rng: np.rand
         labels=labels,
         text=None if roles.text is None else names[roles.text],
         scaling=scaling.to_json(),
-        notes=[*notes, *_notes_on(features), *([scaling.note()] if numbers else [])],
-        read_options=options,
+        notes=[*notes, *_notes_on(features), *_notes_on_labels(source), *([scaling.note()] if numbers else [])],
+        read_options=options.model_copy(update={"kinds": _codes(features) | (options.kinds or {}) or None}),
     )
     return TablePreparation(plan)
 
@@ -106,7 +108,7 @@ def _added_labels(source: TableSource) -> list[Column]:
 def _notes_on(features: list[Column]) -> list[str]:
     gapped = [each.name for each in features if isinstance(each, NumberColumn) and each.has_gaps]
     pooled = [each.name for each in features if isinstance(each, CategoryColumn) and each.pooled is not None]
-    twins = [each.name for each in features if isinstance(each, CategoryColumn) and _has_twins(each.values)]
+    twins = [each.name for each in features if isinstance(each, CategoryColumn) and _twins(each.values)]
     return [
         note.format(listed(names))
         for note, names in (
@@ -118,6 +120,30 @@ def _notes_on(features: list[Column]) -> list[str]:
     ]
 
 
-def _has_twins(values: list[Any]) -> bool:
+def _notes_on_labels(source: TableSource) -> list[str]:
+    if (
+        source.labels is None
+        or source.labels.dtype.kind != "U"
+        or not (twins := _twins(np.unique(source.labels).tolist()))
+    ):
+        return []
+    return [
+        f"These labels differ only in case, spaces or a full stop, and were kept as separate classes: {listed(twins)}."
+    ]
+
+
+def _twins(values: list[Any]) -> list[str]:
     words = [each for each in values if isinstance(each, str) and len(each) > 1]
-    return len({unicodedata.normalize("NFKC", each).casefold().strip(" .") for each in words}) < len(words)
+    folded = [unicodedata.normalize("NFKC", each).casefold().strip(" .") for each in words]
+    counts = Counter(folded)
+    return [word for word, key in zip(words, folded, strict=True) if counts[key] > 1]
+
+
+def _codes(features: list[Column]) -> dict[str, Kind]:
+    """Categories of text that another file, with only some of their values, could pass off as numbers or dates."""
+    words = (each for each in features if isinstance(each, CategoryColumn) and cells.is_text(each.arrow_type))
+    return {
+        each.name: "category"
+        for each in words
+        if 2 * sum(any(map(str.isdigit, value or "")) for value in each.values) >= len(each.values)
+    }

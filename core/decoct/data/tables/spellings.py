@@ -7,8 +7,9 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decoct.data.labels import NO, YES
 from decoct.data.tables import cells, numbers
-from decoct.data.tables.dates import ORDERS, parse_dates
+from decoct.data.tables.dates import ORDERS, parse_dates, with_dashes
 from decoct.options import ReadOptions
 
 MOSTLY = 0.9  # where this share of the distinct values parses, the others are slips rather than categories
@@ -24,6 +25,26 @@ class Spelling:
     ways: tuple[str, ...] = ()
     unit: str = ""
     example: str = ""
+    given: bool = False  # by `kinds`, which admits spellings that could be something else
+    marked: str = ""  # a cell with a mark beside its number, if such marks are dropped
+    last_year: int = 2099
+
+    @staticmethod
+    def of(kind: str, values: pa.Array, options: ReadOptions, *, given: bool = False) -> "Spelling":
+        """The spelling of this `kind` that the most `values` fit."""
+        if kind == "boolean":
+            return Spelling("boolean", given=given)
+        if kind == "date":
+            return replace(_date_spelling(with_dashes(values) if given else values, options), given=given)
+        spelling, unmarked = _number_spelling(values), numbers.without_marks(values)
+        marked = values.filter(pc.not_equal(values, unmarked))
+        if given and not spelling.unit and 0 < len(marked) <= len(values) / 2:  # more may well be mixed units
+            spelling = replace(_number_spelling(unmarked), marked=marked[0].as_py())
+        return replace(spelling, given=given)
+
+    @property
+    def way(self) -> str | None:
+        return self.ways[0] if self.ways else None
 
     @property
     def option(self) -> str:
@@ -39,10 +60,13 @@ class Spelling:
     def parse(self, values: pa.Array) -> pa.Array:
         """Cleaned text as values of this kind, with null for what does not fit."""
         if self.kind == "number":
-            return numbers.parse_numbers(values, self.ways[0] if self.ways else ".", self.unit)
+            values = numbers.without_marks(values) if self.marked else values
+            return numbers.parse_numbers(values, self.way or ".", self.unit)
         if self.kind == "date":
-            return parse_dates(values, self.ways[0] if self.ways else None)
-        return pa.array([False, True]).take(pc.index_in(pc.ascii_lower(values), pa.array(["false", "true"])))
+            return parse_dates(with_dashes(values) if self.given else values, self.way, self.last_year)
+        no, yes = (NO, YES) if self.given else (("false",), ("true",))
+        answers = pa.array([False] * len(no) + [True] * len(yes))
+        return answers.take(pc.index_in(pc.ascii_lower(values), pa.array([*no, *yes])))
 
     def doubt(self, name: str) -> str | None:
         """Why the column `name` cannot be read without an option."""
@@ -59,12 +83,14 @@ def without_empties(values: pa.Array, options: ReadOptions) -> pa.Array:
     return cells.blank_out(values, pc.is_in(pc.ascii_lower(values), pa.array(cells.EMPTY_AMONG_NUMBERS)))
 
 
-def infer(distinct: pa.Array, options: ReadOptions, *, typed: bool) -> Spelling | None:
+def infer(name: str, distinct: pa.Array, options: ReadOptions, *, typed: bool) -> Spelling | None:
     """The spelling of a column with these `distinct` values, or None for text.
 
     In a `typed` source, such as a DataFrame, text was chosen over numbers, so it takes more to overrule that.
     """
     values = without_empties(distinct, options).drop_null()
+    if (kind := options.kind_of(name)) is not None:
+        return None if kind in cells.WORD_KINDS else Spelling.of(kind, values, options, given=True)
     if not len(values):
         return None
     if not typed and not Spelling("boolean").parse(values).null_count:
@@ -73,30 +99,27 @@ def infer(distinct: pa.Array, options: ReadOptions, *, typed: bool) -> Spelling 
         return None
     if numbers.are_codes(values):
         return None
-    if typed and (len(values) < ENOUGH or not pc.ascii_is_decimal(distinct).false_count):
-        return date_spelling(values, options)
-    return number_spelling(values) or date_spelling(values, options)
+    only_dates = typed and (len(values) < ENOUGH or not pc.ascii_is_decimal(distinct).false_count)
+    for spelling in (Spelling.of(kind, values, options) for kind in ("number", "date")[only_dates:]):
+        worded = re.search(r"[^\W\d]", spelling.unit) and len(values) < ENOUGH
+        if not worded and _enough(len(values) - spelling.parse(values).null_count, values):
+            return spelling
+    return None
 
 
-def number_spelling(values: pa.Array, *, surely: bool = False) -> Spelling | None:
+def _number_spelling(values: pa.Array) -> Spelling:
     unit = numbers.unit_of(values)
-    if re.search(r"[^\W\d]", unit) and len(values) < ENOUGH and not surely:
-        return None
     bare = numbers.bare(values, unit)
     counts = {mark: numbers.fits(bare, mark).true_count for mark in numbers.PATTERNS}
-    if not surely and not _enough(max(counts.values()), values):
-        return None
     marks = tuple(mark for mark, count in counts.items() if count == max(counts.values()))
     marked = values.filter(pc.and_(numbers.fits(bare, marks[0]), pc.match_substring_regex(bare, "[.,]")))
     return Spelling("number", marks, unit, marked[0].as_py()) if len(marked) else Spelling("number", (), unit)
 
 
-def date_spelling(values: pa.Array, options: ReadOptions, *, surely: bool = False) -> Spelling | None:
+def _date_spelling(values: pa.Array, options: ReadOptions) -> Spelling:
     unread = values.filter(parse_dates(values, None).is_null())
     parsed = {order: parse_dates(unread, order) for order in ORDERS}
     fewest = min(each.null_count for each in parsed.values())
-    if not surely and not _enough(len(values) - fewest, values):
-        return None
     if fewest == len(unread):
         return Spelling("date")
     orders = [order for order in ORDERS if parsed[order].null_count == fewest]

@@ -12,7 +12,10 @@ import pyarrow as pa
 from decoct.data.limits import Limits
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
 from decoct.data.tables import cells
-from decoct.data.tables.profile import Profile, infinite_message, profile
+from decoct.data.tables.doubts import problem_of
+from decoct.data.tables.given import after_parsing, before_parsing
+from decoct.data.tables.kinds import settle_kinds
+from decoct.data.tables.profile import Profile, profile
 from decoct.data.tables.store import BatchStore
 from decoct.data.tables.unify import Unified, unify
 from decoct.errors import InputError
@@ -44,23 +47,25 @@ def simple_batch(names: Sequence[str], columns: Iterable[pa.Array]) -> pa.Record
 class Table:
     def __init__(self, given: Batches, options: ReadOptions, limits: Limits) -> None:
         self.typed, self.keys, self.weights = given.typed, given.keys, given.weights
-        store, types = _gather(given.batches, limits)
+        store, types = _gather((before_parsing(batch, options) for batch in given.batches), limits)
         options = options.model_copy(update=given.found)
         unified = unify(store, types, options, typed=given.typed)
-        self.store, self.problems = unified.store, unified.problems
-        self.notes = [*given.notes, *unified.notes]
         self.read_options = options.for_reading().model_copy(update=unified.found)
+        self.store, self.problems = after_parsing(unified.store, self.read_options, typed=self.typed), unified.problems
         self.profiles = profile(self.store)
+        self.notes = [*given.notes, *unified.notes, *settle_kinds(self.profiles, self.store, options)]
         for each in self.profiles:
-            if each.infinite_row is not None:
-                self.problems.setdefault(each.name, (infinite_message(each.name, each.infinite_row), None))
+            if problem := problem_of(each, self.store, options, typed=self.typed):
+                self.problems.setdefault(each.name, problem)
         self.dtypes = {each.name: self._dtype(each, given, unified) for each in self.profiles}
 
     def _dtype(self, column: Profile, given: Batches, unified: Unified) -> str | None:
         """The pandas type in which to give the column back, where its Arrow type does not say."""
         if not self.typed and pa.types.is_floating(column.type) and column.whole and column.low is not None:
             return "int64" if max(-column.low, column.high) < 2**53 else None
-        return None if column.name in unified.parsed else given.dtypes.get(column.name)
+        dtype, kind = given.dtypes.get(column.name), self.read_options.kind_of(column.name)
+        kept = kind in (None, "identifier") or (kind == "category" and not cells.is_text(column.type))
+        return dtype if kept and column.name not in unified.parsed else None
 
     def frame(self, index: Any) -> pd.DataFrame:
         """The rows at `index`, still backed by Arrow."""
@@ -102,6 +107,11 @@ def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchSto
         store.append(batch)
     if not store.rows or not types:
         raise InputError("The table has no rows of data.")
+    # In a batch where all of a vector's lists are empty, it has a column of its own name.
+    for name in {cells.vector_of(each) for each in types if each.endswith("]")}:
+        if types.get(name) == {pa.null()}:
+            del types[name]
+            types = {each: kinds | {pa.null()} for each, kinds in types.items()}
     return store, {
         name: kinds | {pa.null()} if appearances[name] < len(store) else kinds for name, kinds in types.items()
     }

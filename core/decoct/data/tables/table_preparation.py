@@ -120,6 +120,11 @@ class TablePreparation(Preparation):
         names = [each.name for each in summary.columns] or super().matched_columns(summary)[1]
         return self.plan.input_names, self._as_trained(names, self.plan.features or [str(self.plan.text)])
 
+    def check_readable(self, summary: Summary) -> None:
+        for column, name in zip(summary.columns, self.matched_columns(summary)[1], strict=True):
+            if column.problem and name in self.plan.features:
+                raise InputError(column.problem)
+
     def data_keys(self) -> list[Any]:
         return [each.key for each in self.plan.columns if each.name in (*self.plan.features, *self.plan.labels)]
 
@@ -141,6 +146,12 @@ class TablePreparation(Preparation):
     def _find(self, frame: pd.DataFrame, wanted: list[str]) -> dict[str, pa.Array]:
         batch = to_batch(frame)
         found = dict(zip(self._as_trained(batch.schema.names, wanted), batch.columns, strict=True))
+        # These rows' vectors may all be empty, or as short as some of the training data's.
+        vectors = {cells.vector_of(name): column.null_count == len(column) for name, column in found.items()}
+        gapped = {each.name for each in self._numbers if each.has_gaps} | {each.name for each in self._categories}
+        for name in (each for each in wanted if each not in found and each.endswith("]")):
+            if cells.vector_of(name) in vectors and (vectors[cells.vector_of(name)] or name in gapped):
+                found[name] = pa.nulls(len(batch))
         if absent := [name for name in wanted if name not in found]:
             raise InputError(f"The data lacks the training data's {listed(absent)}. It has {listed(list(found))}.")
         return {name: found[name] for name in wanted}

@@ -39,6 +39,7 @@ class TableSource(Source):
             self.roles = check_columns(self.summary, options)
         else:
             self.roles = columns_for_reuse(self.summary, options, *like.matched_columns(self.summary))
+            like.check_readable(self.summary)
         for position, column in enumerate(self.summary.columns):
             unused = (
                 like is not None or self.summary.kind == "images" or position in (*self.roles.ignore, self.roles.text)

@@ -38,6 +38,8 @@ class UploadQuery(ReadOptions):
     name: str | None = Field(
         None, description="The file's name, whose extension tells its format.", examples=["train.npz"]
     )
+    # A query string holds no objects. `for_reading` parses these.
+    kinds: list[str] | None = Field(None, description=ReadOptions.model_fields["kinds"].description)  # type: ignore[assignment]
 
 
 class Dataset(Summary):

@@ -7,7 +7,7 @@ from decoct.data.roles import check_columns
 from decoct.data.summary import Summary
 from decoct.job.checks import check_job
 from decoct.job.memory import check_memory
-from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL, Options, parse_options
+from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL, Options, layered, parse_options
 from decoct_app.api.caller import Caller, fingerprint
 from decoct_app.schemas import JobRequest
 from decoct_worker.failures import Refusal
@@ -25,7 +25,9 @@ def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> 
     if earlier := store.earlier(JobRecord, idempotency_key, mark):
         return earlier
     dataset = store.get(DatasetRecord, request.dataset_id)
-    options = parse_options(dataset.read_options | request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True))
+    options = parse_options(
+        layered(dataset.read_options, request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True))
+    )
     summary = _summary(caller, dataset, options)
     check_job(options, summary, caller.backend.settings.limit)
     if request.test_dataset_id is not None:

@@ -74,7 +74,8 @@ class Client:
         parse_options(options)  # before an upload that may be long
         parse_test_options(test_options, test)
         read_options = {name: options.pop(name) for name in ReadOptions.model_fields if name in options}
-        shared = {name: value for name, value in read_options.items() if name not in LAYOUT_OPTIONS}
+        # The job applies kinds to the test file, which need not have all of their columns.
+        shared = {name: value for name, value in read_options.items() if name not in (*LAYOUT_OPTIONS, "kinds")}
         with ExitStack() as unless_submitted:
 
             def upload(each: Location, how: dict[str, Any]) -> str:

@@ -23,7 +23,14 @@ def send_file(connection: Connection, path: Path, read_options: dict[str, Any], 
         raise InputError(f"{path} is not a file." + (" Zip the folder, and upload that." if path.is_dir() else ""))
     size = path.stat().st_size
     headers = {"Content-Length": str(size), "Content-Type": "application/octet-stream", "Idempotency-Key": uuid4().hex}
-    query = {"name": path.name} | {name: value for name, value in read_options.items() if value is not None}
+    query: dict[str, Any] = {"name": path.name} | {
+        name: value for name, value in read_options.items() if value is not None
+    }
+    # A query string holds neither an object nor an empty list.
+    if isinstance(kinds := query.get("kinds"), dict):
+        query["kinds"] = [f"{name}={kind}" for name, kind in kinds.items()]
+    if query.get("missing") in ([], ()):
+        query["missing"] = ""
 
     def attempt() -> Dataset:
         digest = hashlib.sha256()

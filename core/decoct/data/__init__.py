@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from decoct.data.limits import Limits
+from decoct.data.roles import check_kinds
 from decoct.data.summary import Summary
 from decoct.options import ReadOptions
 
@@ -15,5 +16,7 @@ def describe(path: "Location | Files", options: ReadOptions | None = None, limit
     from decoct.data.files import locate  # the command line's help should not wait for numpy
     from decoct.data.formats import summary_of
 
-    limits = limits or Limits()
-    return summary_of(locate(path, limits), options or ReadOptions(), limits)
+    options, limits = options or ReadOptions(), limits or Limits()
+    summary = summary_of(locate(path, limits), options, limits)
+    check_kinds(summary, options)
+    return summary

@@ -21,7 +21,11 @@ class ImageTableSource(ArraySource):
         self._beside = columns = TableSource(table, y, options, files, like)
         pixels = Matrix(table.album.pixels(), from_image_files=True)
         super().__init__(
-            pixels, Options(method=options.method, **options.for_reading().model_dump()), limits, files, like
+            pixels,
+            Options(method=options.method, **options.for_reading().model_dump(exclude={"kinds"})),
+            limits,
+            files,
+            like,
         )
         self.summary, self.notes, self.rows, self.kept = columns.summary, columns.notes, columns.rows, columns.kept
         self.labels, self.labels_from_column, self.weights = columns.labels, columns.labels_from_column, columns.weights

@@ -15,7 +15,7 @@ from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.source import Raw, Source
 from decoct.errors import InputError
-from decoct.options import LAYOUT_OPTIONS, Options, ReadOptions
+from decoct.options import LAYOUT_OPTIONS, Options, ReadOptions, layered
 
 if TYPE_CHECKING:
     from decoct.data.tables.table import Table
@@ -39,7 +39,7 @@ def open_source(
     files = locate(x, limits) if names_files(x, like) else None
     if like is not None:
         settled = like.read_options.model_dump(exclude_none=True, exclude=set(LAYOUT_OPTIONS) if own_layout else None)
-        options = options.model_copy(update=settled | options.for_reading().model_dump(exclude_none=True))
+        options = options.model_copy(update=layered(settled, options.for_reading().model_dump(exclude_none=True)))
         options = options.model_copy(update={} if y is None else {"label": None})
     contents = _in_memory(x, options, limits, like) if files is None else formats.read(files, options, limits, like)
     if not isinstance(contents, Matrix):
@@ -62,7 +62,10 @@ def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) ->
     if names_files(x, preparation):
         limits = limits or Limits()
         contents = formats.read(locate(x, limits), preparation.read_options, limits, preparation)
-        return contents.dense(slice(None)) if isinstance(contents, Matrix) else contents.raw_rows()
+        if isinstance(contents, Matrix):
+            return contents.dense(slice(None))
+        preparation.check_readable(contents.summary())
+        return contents.raw_rows()
     if preparation.is_table:
         from decoct.data.tables.frames import as_frame
 

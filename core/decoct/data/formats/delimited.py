@@ -20,7 +20,7 @@ from decoct.data.formats.text import CHUNK_BYTES, HEAD_BYTES, LONGEST_LINE, Text
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables import cells
-from decoct.data.tables.numbers import are_codes
+from decoct.data.tables.kinds import may_hold_codes
 from decoct.data.tables.store import in_parallel
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
@@ -131,9 +131,7 @@ class _Reader:
         types = {}
         for name, column in zip(self._names, zip(*body, strict=True), strict=False):
             values = {cell for cell in column if cell not in self._empties}
-            padded_digits = any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in values)
-            long_digits = any(len(cell) > 18 and cell.isdecimal() for cell in values)
-            codes = (padded_digits or long_digits) and are_codes(pa.array(values, cells.TEXT))
+            codes = may_hold_codes(name, values, self._options)
             if codes or not all(map(is_value, islice(filter(values.__contains__, column), 10))):
                 types[name] = cells.CODED_TEXT if 4 * len(values) <= 3 * len(column) else cells.TEXT
         return types
@@ -161,8 +159,7 @@ class _Reader:
         batch = simple_batch(self._names, (column.chunk(0) for column in table.columns))
         if quoted and _spans_lines(batch) and self._dialect.open_quote(chunk.decode()) is not None:
             raise self._fault(number, chunk)
-        cleaned = [cells.clean(column, self._empties) for column in batch.columns]
-        return without_blank_rows(pa.record_batch(cleaned, names=self._names))
+        return without_blank_rows(cells.cleaned(batch, self._options))
 
     def _fault(self, number: int, chunk: bytes) -> InputError:
         """Finds the line in a chunk that Arrow refused."""

@@ -34,13 +34,13 @@ def read_parts(parts: list[Part], options: ReadOptions, limits: Limits, like: Pr
 
 
 def _batches(path: Path, options: ReadOptions, limits: Limits) -> Batches:
-    file, empties = TextFile(path, options, limits), cells.empty_spellings(options)
+    file = TextFile(path, options, limits)
 
     def batch_of(records: list[Record]) -> pa.RecordBatch:
         columns = _columns(records)
         limits.check("columns", len(columns), "The table")
         batch = simple_batch(list(columns), map(cells.from_python, columns.values()))
-        return pa.record_batch([cells.clean(column, empties) for column in batch.columns], names=batch.schema.names)
+        return cells.cleaned(batch, options)
 
     if next(filter(None, map(str.lstrip, file.pieces(2**12))), "").startswith("["):
         blocks = _array_records(file)

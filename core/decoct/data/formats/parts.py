@@ -86,13 +86,13 @@ class _Partitions:
         for part in parts:
             for key, text in part.partitions().items():
                 texts.setdefault(key, set()).add(text)
-        self._values = {key: self._parsed(list(each), options, typed) for key, each in texts.items()}
+        self._values = {key: self._parsed(key, list(each), options, typed) for key, each in texts.items()}
 
     @staticmethod
-    def _parsed(texts: list[str | None], options: ReadOptions, typed: bool) -> dict[str | None, pa.Scalar]:
-        values = cells.clean(pa.array(texts, cells.TEXT), [""] if typed else cells.empty_spellings(options))
+    def _parsed(key: str, texts: list[str | None], options: ReadOptions, typed: bool) -> dict[str | None, pa.Scalar]:
+        values = cells.clean(pa.array(texts, cells.TEXT), [""] if typed else cells.empties_in(key, options))
         # Beside typed columns, digits would stay text. But a folder's name has no other way to hold a number.
-        spelling = infer(values.drop_null(), options, typed=False) if typed else None
+        spelling = infer(key, values.drop_null(), options, typed=False) if typed else None
         if spelling and spelling.kind != "date" and not spelling.unit:
             parsed = spelling.settle(".").parse(values)
             values = parsed if parsed.null_count == values.null_count else values

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decoct.data.tables import cells
+from decoct.data.tables.parsing import parse_column, settle, stray_message
 from decoct.data.tables.spellings import Spelling, infer, without_empties
 from decoct.data.tables.store import BatchStore, in_parallel
 from decoct.options import ReadOptions
@@ -32,10 +33,11 @@ def unify(store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOp
         name for name, kinds in known.items() if _is_textual(kinds) and not (typed and kinds == {cells.CODED_TEXT})
     ]
     samples = _distinct_samples(store, texts, options)
-    spellings = {name: each for name in texts if (each := infer(samples[name], options, typed=typed))}
-    result = Unified(store, set(spellings))
+    spellings = {name: each for name in texts if (each := infer(name, samples[name], options, typed=typed))}
     fractions = any(pa.types.is_floating(kind) for kinds in known.values() for kind in kinds)
-    _settle(spellings, result, options, "." if fractions else None)
+    settled = settle(spellings, samples, options, "." if fractions else None)
+    spellings = settled.spellings
+    result = Unified(store, set(spellings), settled.problems, settled.found, settled.notes)
 
     targets = {name: _common_type(kinds) for name, kinds in known.items()}
     for name, spelling in spellings.items():
@@ -85,23 +87,6 @@ def _spaced(values: pa.Array, most: int) -> pa.Array:
     return values[:: -(-len(values) // most)] if len(values) > most else values
 
 
-def _settle(spellings: dict[str, Spelling], result: Unified, options: ReadOptions, decimal: str | None) -> None:
-    """Resolves ambiguous columns by the options, or else by the table's other columns if those agree."""
-    for option, usual in (("decimal", decimal), ("date_order", None)):
-        group = {name: each for name, each in spellings.items() if each.ways and each.option == option}
-        shown = {each.ways[0] for each in group.values() if len(each.ways) == 1}
-        way = getattr(options, option) or (None if len(shown) > 1 else next(iter(shown), usual))
-        for name, spelling in group.items():
-            spellings[name] = spelling.settle(way)
-            if doubt := spellings[name].doubt(name):
-                result.problems[name] = doubt, option
-        if group and way is not None:
-            result.found[option] = way
-    for name, spelling in spellings.items():
-        if spelling.unit:
-            result.notes.append(f"Column {name!r} was read as numbers, without its unit {spelling.unit!r}.")
-
-
 def _rewrite(
     result: Unified, targets: dict[str, pa.DataType], spellings: dict[str, Spelling], options: ReadOptions
 ) -> None:
@@ -133,24 +118,3 @@ def _rewrite(
 
 class _FractionsError(Exception):
     """The named column, whose sample was all whole numbers, holds a fraction after all."""
-
-
-def parse_column(column: pa.Array, spelling: Spelling, options: ReadOptions) -> tuple[pa.Array, tuple[int, str] | None]:
-    """The column's values, and the row and text of the first cell that does not fit."""
-    coded = column if pa.types.is_dictionary(column.type) else None
-    text = without_empties(cells.as_text(column if coded is None else coded.dictionary), options)
-    values = spelling.parse(text)
-    stray = pc.and_(values.is_null(), text.is_valid())
-    if coded is not None:
-        values, stray = values.take(coded.indices), stray.take(coded.indices)
-    if not stray.true_count:
-        return values, None
-    row = pc.index(stray, True).as_py()
-    return values, (row, str(column[row].as_py()))
-
-
-def stray_message(name: str, spelling: Spelling, row: int, value: str) -> str:
-    return (
-        f"Column {name!r} holds {spelling.kind}s, but data row {row + 1:,} has {value!r:.60}. "
-        f"Correct it, read it as an empty cell with missing={value!r:.60}, or ignore the column."
-    )

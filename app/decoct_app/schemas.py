@@ -42,11 +42,22 @@ class UploadQuery(ReadOptions):
     kinds: list[str] | None = Field(None, description=ReadOptions.model_fields["kinds"].description)  # type: ignore[assignment]
 
 
+class Registration(ReadOptions):
+    """Data that stays in a bucket, and the options for reading it."""
+
+    address: str = Field(
+        max_length=1300,
+        description="An object, a folder or a pattern, under a prefix that the server allows.",
+        examples=["s3://lake/sales/2024"],
+    )
+
+
 class Dataset(Summary):
-    """An uploaded file, and what was understood of it."""
+    """An uploaded file or a registered address, and what was understood of it."""
 
     id: str = Field(examples=[_EXAMPLE_ID])
     name: str = Field(examples=["train.npz"])
+    address: str | None = Field(None, description="Null for an upload.")
     size: int = Field(description="In bytes.")
     sha256: str
     read_options: dict[str, Any] = Field(description="Those given with the upload. Its jobs inherit them.")

@@ -3,17 +3,16 @@
 import os
 import shutil
 from collections.abc import AsyncIterator, Iterator
-from datetime import timedelta
 from pathlib import Path
 
 from obstore.store import LocalStore, S3Store
 
+from decoct.data.buckets import CHUNK_BYTES, open_store
 from decoct_worker.settings import Settings
 
 PART_BYTES = 8 * 2**20
 PARTS_IN_FLIGHT = 4  # with PART_BYTES, bounds an upload's memory
 MOST_PARTS = 9_999  # S3 takes no more than 10,000
-CHUNK_BYTES = 2**20
 
 
 class Blobs:
@@ -21,15 +20,7 @@ class Blobs:
         url = settings.storage_url or (settings.data_dir / "files").as_uri()
         self._store: LocalStore | S3Store
         if url.startswith("s3://"):
-            self._store = S3Store.from_url(
-                url,
-                client_options={
-                    "timeout": timedelta(days=1),  # covers a whole download, so the default 30 s is too little
-                    "read_timeout": timedelta(seconds=60),
-                    "allow_http": True,  # used only if AWS_ENDPOINT_URL says http://
-                },
-                retry_config={"max_retries": 6, "retry_timeout": timedelta(seconds=20)},
-            )
+            self._store = open_store(url)
             self._folder = None
         else:
             self._store = LocalStore.from_url(url, mkdir=True)

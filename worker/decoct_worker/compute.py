@@ -5,11 +5,13 @@ import hashlib
 import time
 from pathlib import Path
 
+from decoct.data.files import fetch
 from decoct.errors import Cancelled
 from decoct.progress import Progress
 from decoct_worker.blobs import Blobs
 from decoct_worker.child import Message, Parent
 from decoct_worker.scratch import scratch_folder
+from decoct_worker.sources import BucketSource
 
 REPORT_SECONDS = 0.1  # the core reports far more often than anyone can watch
 
@@ -20,16 +22,23 @@ class Compute:
         self._stage, self._reported = "", 0.0
 
     def run(self, order: Message) -> Message:
-        """`order["files"]` maps the arguments of `distill` that are files to their keys and names."""
+        """`order["files"]` maps the arguments of `distill` that are files to their keys and names.
+
+        `order["sources"]` has those that lie in a bucket.
+        """
         from decoct import distill
 
-        scratch, seconds = Path(order["scratch"]), {}
+        scratch, seconds, limits = Path(order["scratch"]), {}, self._parent.settings.limit
         began = time.perf_counter()
         self._report(Progress("fetch", 0.0))
         files = {role: self._blobs.fetch(key, scratch / role / name) for role, (key, name) in order["files"].items()}
+        sources = {
+            role: fetch(BucketSource(**source).unchanged(limits), scratch / role)
+            for role, source in order["sources"].items()
+        }
         seconds["fetch"] = time.perf_counter() - began
 
-        result = distill(**{**order["options"], **files}, progress=self._report, limits=self._parent.settings.limit)
+        result = distill(**{**order["options"], **files, **sources}, progress=self._report, limits=limits)
 
         began = time.perf_counter()
         self._report(Progress("store", 1.0))

@@ -39,6 +39,8 @@ def failure_of(error: Exception, scratch: Path) -> Failure:
     if isinstance(error, InputError):
         code = "limit_exceeded" if isinstance(error, LimitError) else "invalid_input"
         return Failure(code=code, detail=_without_paths(str(error), scratch))
+    if isinstance(error, Refusal):
+        return Failure(code=error.code, detail=error.detail)
     if isinstance(error, Diverged):
         return Failure(code="diverged", detail=str(error))
     trace = "".join(traceback.format_exception(error))

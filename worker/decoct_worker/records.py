@@ -54,6 +54,7 @@ class DatasetRecord(Owned):
     sha256: Mapped[str]
     read_options: Mapped[dict[str, Any]]
     summary: Mapped[dict[str, Any]]
+    source: Mapped[dict[str, Any] | None]  # a `BucketSource`, if it was registered and so has no stored file
 
     @property
     def prefix(self) -> str:

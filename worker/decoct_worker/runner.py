@@ -72,16 +72,19 @@ class Runner:
             return failure_of(error, self._backend.settings.scratch_dir)
 
     def _order(self, job: JobRecord, scratch: Path) -> Message:
-        store, files, options = self._backend.store(job.owner), {}, dict(job.options)
+        store, files, sources, options = self._backend.store(job.owner), {}, {}, dict(job.options)
         for role, id in (("x", job.dataset_id), ("test", job.test_dataset_id)):
             if id is not None:
                 dataset = store.get(DatasetRecord, id)
-                files[role] = (dataset.key, dataset.name)
+                if dataset.source:
+                    sources[role] = dataset.source
+                else:
+                    files[role] = (dataset.key, dataset.name)
                 if role == "test":
                     options["test_options"] = dataset.read_options
         if job.encoder_from is not None:
             files["encoder_from"] = (f"{store.get(JobRecord, job.encoder_from).prefix}/bundle.zip", "bundle.zip")
-        return {"scratch": str(scratch), "files": files, "options": options, "prefix": job.prefix}
+        return {"scratch": str(scratch), "files": files, "sources": sources, "options": options, "prefix": job.prefix}
 
     def _watch(self, job: JobRecord) -> Message | Failure | None:
         began = beat = time.monotonic()

@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from decoct.data.buckets import Address, before_wildcards, is_address
 from decoct.data.limits import Limits
 from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL
 
@@ -39,6 +40,7 @@ class Settings(BaseSettings):
     key_bytes: PositiveInt = 100 * 2**30
     key_jobs: PositiveInt = 100
     models: Annotated[list[str], NoDecode, _COMMAS] = [DEFAULT_IMAGE_MODEL, "microsoft/resnet-50", DEFAULT_TEXT_MODEL]
+    source_prefixes: Annotated[list[str], NoDecode, _COMMAS] = []
     limit: Limits = Limits()
 
     cpu_workers: PositiveInt | None = None
@@ -67,6 +69,17 @@ class Settings(BaseSettings):
         if len({entry.split(":", 1)[1] for entry in entries}) < len(entries):
             raise ValueError("should not hold the same secret twice")
         return keys
+
+    @field_validator("source_prefixes")
+    @classmethod
+    def _check_prefixes(cls, prefixes: list[str], given: ValidationInfo) -> list[str]:
+        storage = given.data.get("storage_url")
+        for prefix in map(Address.parse, prefixes):
+            if before_wildcards(prefix.segments) != prefix.segments:
+                raise ValueError("should be plain addresses, without *, ? or [")
+            if is_address(storage) and ((own := Address.parse(str(storage))).covers(prefix) or prefix.covers(own)):
+                raise ValueError("should not overlap DECOCT_STORAGE_URL, or one key could read what another has stored")
+        return prefixes
 
     @property
     def scratch_dir(self) -> Path:

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from decoct.errors import InputError
+from decoct.errors import DecoctError
 from decoct.options import explain
 from decoct_app.schemas import Problem
 from decoct_worker.failures import OUTAGES, Refusal, failure_of
@@ -33,6 +33,7 @@ STATUSES = {
     "job_active": 409,
     "job_finished": 409,
     "job_not_succeeded": 409,
+    "source_changed": 409,
     "too_large": 413,
     "storage_quota": 413,
     "bad_range": 416,
@@ -41,6 +42,7 @@ STATUSES = {
     "limit_exceeded": 422,
     "out_of_memory": 422,
     "model_not_allowed": 422,
+    "address_not_allowed": 422,
     "no_gpu_worker": 422,
     "idempotency_mismatch": 422,
     "job_quota": 429,
@@ -84,7 +86,7 @@ def answer_with_problems(app: FastAPI) -> None:
             log.error("request failed", extra={"path": request.url.path, "code": failure.code, "trace": failure.trace})
         return problem(failure.code, failure.detail)
 
-    expected = (Refusal, RequestValidationError, HTTPException, ClientDisconnect, InputError, OSError, *OUTAGES)
+    expected = (Refusal, RequestValidationError, HTTPException, ClientDisconnect, DecoctError, OSError, *OUTAGES)
     for kind in (*expected, Exception):  # the handler for Exception alone would also close the connection
         app.add_exception_handler(kind, answer)
 

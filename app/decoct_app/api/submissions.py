@@ -13,6 +13,7 @@ from decoct_app.schemas import JobRequest
 from decoct_worker.failures import Refusal
 from decoct_worker.records import DatasetRecord, JobRecord, Queue
 from decoct_worker.scratch import scratch_folder
+from decoct_worker.sources import BucketSource, allowed_address
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +25,14 @@ def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> 
     store, mark = caller.store, fingerprint(request.model_dump(exclude_defaults=True))
     if earlier := store.earlier(JobRecord, idempotency_key, mark):
         return earlier
-    dataset = store.get(DatasetRecord, request.dataset_id)
+    dataset = _readable(caller, request.dataset_id)
     options = parse_options(
         layered(dataset.read_options, request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True))
     )
     summary = _summary(caller, dataset, options)
     check_job(options, summary, caller.backend.settings.limit)
     if request.test_dataset_id is not None:
-        _check_test(store.get(DatasetRecord, request.test_dataset_id), summary)
+        _check_test(_readable(caller, request.test_dataset_id), summary)
     if request.encoder_from is None:
         _check_model(options, summary, caller.backend.settings.models)
     elif (status := store.get(JobRecord, request.encoder_from).status) != "succeeded":
@@ -51,12 +52,23 @@ def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> 
     return job
 
 
+def _readable(caller: Caller, dataset_id: str) -> DatasetRecord:
+    dataset, settings = caller.store.get(DatasetRecord, dataset_id), caller.backend.settings
+    if dataset.source:
+        source = BucketSource(**dataset.source)
+        allowed_address(source.address, settings)  # the operator may have withdrawn its prefix
+        source.unchanged(settings.limit)
+    return dataset
+
+
 def _summary(caller: Caller, dataset: DatasetRecord, options: Options) -> Summary:
     """The dataset as this job will read it."""
     read_options: dict[str, Any] = options.for_reading().model_dump(exclude_defaults=True)
     if read_options == dataset.read_options:
         return Summary(**dataset.summary)
     with scratch_folder(caller.backend.settings) as scratch:
+        if dataset.source:
+            return caller.reader.describe_bucket(dataset.source["address"], scratch, read_options).summary
         file = caller.backend.blobs.fetch(dataset.key, scratch / "dataset" / dataset.name)
         return caller.reader.describe(file, read_options)
 

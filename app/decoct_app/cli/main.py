@@ -13,6 +13,7 @@ from decoct_app.cli.service import COMMANDS
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 BAD_INPUT_STATUSES = (400, 413, 415, 422)
+BAD_INPUT_CODES = ("invalid_input", "limit_exceeded", "source_changed")
 
 
 class Commands(click.Group):
@@ -36,7 +37,7 @@ def _is_bad_input(error: Exception) -> bool:
     from decoct_app.client import JobFailed, Refused
 
     if isinstance(error, JobFailed):
-        return error.job.error is not None and error.job.error.code in ("invalid_input", "limit_exceeded")
+        return error.job.error is not None and error.job.error.code in BAD_INPUT_CODES
     return isinstance(error, InputError) or (isinstance(error, Refused) and error.status in BAD_INPUT_STATUSES)
 
 

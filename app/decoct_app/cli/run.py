@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import decoct
+from decoct.data.buckets import before_wildcards, is_address
 from decoct.data.limits import Limits
 from decoct.errors import InputError
 from decoct.options import LAYOUT_OPTIONS, Options, ReadOptions, parse_options, validated
@@ -15,7 +16,6 @@ from decoct_app.cli.display import print_json, print_summary, progress_bar
 from decoct_app.cli.flags import connect, given_values, json_flag, key_flag, model_flags, server_flag
 
 LIMIT_PREFIX, TEST_PREFIX = "max_", "test_"
-DATA = click.Path(exists=True, path_type=Path)
 
 
 def _test_flags() -> list[click.Option]:
@@ -27,36 +27,37 @@ def _test_flags() -> list[click.Option]:
 
 
 @click.command(params=[*model_flags(Options), *_test_flags(), *model_flags(Limits, LIMIT_PREFIX)])
-@click.argument("file", type=DATA)
-@click.option("--test", type=DATA, help="A second file to measure on, in place of held-out rows.")
+@click.argument("files", metavar="DATA...", nargs=-1, required=True, type=click.Path())
+@click.option("--test", type=click.Path(), help="A second data set to measure on, in place of held-out rows.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to save.  [default: a new folder]")
 @server_flag("Run on this server, not in this process.")
 @key_flag
 @json_flag
 def run(
-    file: Path,
-    test: Path | None,
+    files: tuple[str, ...],
+    test: str | None,
     out: Path | None,
     server: str | None,
     api_key: str | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Distil FILE, and save the points with their report.
+    """Distil DATA, and save the points with their report.
 
-    FILE is a table, an array or a zip of images with a folder per class. Ctrl-C cancels the job.
+    DATA is a file, a folder, a pattern or an s3:// address, or several parts of one table. Ctrl-C cancels the job.
     """
+    data = files[0] if len(files) == 1 else [each if is_address(each) else Path(each) for each in files]
     options = parse_options(given_values(Options, flags)).model_dump(exclude_unset=True)
     options |= {"test": test, "test_options": given_values(ReadOptions, flags, TEST_PREFIX)}
     limits = _limits(given_values(Limits, flags, LIMIT_PREFIX), server)
-    out = out or _unused_folder(f"{file.name.partition('.')[0] or 'data'}-{options['method']}")
+    out = out or _unused_folder(f"{_stem(files)}-{options['method']}")
     _check_writable(out)
     with progress_bar() as progress:
         if server:
-            job = connect(server, api_key).distill(file, out, progress=progress, **options)
+            job = connect(server, api_key).distill(data, out, progress=progress, **options)
             job_id, diagnostics = job.id, job.diagnostics or {}
         else:
-            result = decoct.distill(file, progress=progress, limits=limits, **options)
+            result = decoct.distill(data, progress=progress, limits=limits, **options)
             result.save(out)
             job_id, diagnostics = None, result.diagnostics
     if as_json:
@@ -71,6 +72,12 @@ def _limits(given: dict[str, Any], server: str | None) -> Limits:
     if given and server:
         raise InputError("The --max flags apply only in this process. A server's operator sets its limits.")
     return validated(Limits, given, "The limit ")
+
+
+def _stem(files: tuple[str, ...]) -> str:
+    """The name of the file, or of the folder that holds the parts."""
+    path = Path(files[0]) if len(files) == 1 else Path(files[0]).parent
+    return Path(*before_wildcards(path.parts)).name.partition(".")[0] or "data"
 
 
 def _unused_folder(name: str) -> Path:

@@ -11,16 +11,20 @@ from uuid import uuid4
 
 import httpx
 
+from decoct.data.buckets import is_address
+from decoct.data.files import Location, locate
+from decoct.data.limits import Limits
 from decoct.errors import Cancelled, InputError
 from decoct.options import LAYOUT_OPTIONS, ReadOptions, parse_options, parse_test_options
 from decoct.progress import Progress, Tick, silent
 from decoct_app.client.connection import DEFAULT_URL, Connection
 from decoct_app.client.errors import JobFailed, Refused, ServiceError
+from decoct_app.client.packing import one_file
 from decoct_app.client.transfer import receive_files, send_file
 from decoct_app.schemas import Dataset, Job, Page
 
 T = TypeVar("T")
-Location = str | PathLike[str]
+Folder = str | PathLike[str]
 Watcher = Callable[[Progress], None]
 
 # A poll follows the last after a tenth of the time waited so far, within these bounds in seconds.
@@ -59,7 +63,7 @@ class Client:
     def distill(
         self,
         file: Location,
-        out: Location,
+        out: Folder,
         *,
         test: Location | None = None,
         test_options: dict[str, Any] | None = None,
@@ -68,7 +72,7 @@ class Client:
     ) -> Job:
         """Uploads `file`, runs a job with `options`, and downloads every artifact into the folder `out`.
 
-        `test_options` are the read options of the `test` file.
+        An s3:// address is registered instead of uploaded. `test_options` are the read options of the `test` file.
         Ctrl-C, or `decoct.Cancelled` from `progress`, cancels the job on the server too.
         """
         parse_options(options)  # before an upload that may be long
@@ -79,7 +83,10 @@ class Client:
         with ExitStack() as unless_submitted:
 
             def upload(each: Location, how: dict[str, Any]) -> str:
-                dataset = self.upload(each, progress=progress, **how)
+                if is_address(each):
+                    dataset = self.register(str(each), **how)
+                else:
+                    dataset = self.upload(each, progress=progress, **how)
                 unless_submitted.callback(_quietly, self.delete_dataset, dataset.id)
                 return dataset.id
 
@@ -96,8 +103,16 @@ class Client:
         return job
 
     def upload(self, file: Location, *, progress: Watcher | None = None, **read_options: Any) -> Dataset:
-        """Streams a file to the server. The answer says how it was read."""
-        return send_file(self._connection, Path(file), read_options, _tick(progress, "upload"))
+        """Streams a file to the server, or a folder, pattern or list as a zip. The answer says how it was read."""
+        files = locate(file, Limits())
+        with one_file(files) as path:
+            return send_file(self._connection, path, read_options, _tick(progress, "upload"))
+
+    def register(self, address: str, **read_options: Any) -> Dataset:
+        """Has the server read an s3:// address itself, under a prefix that its operator allows."""
+        body, headers = {"address": address, **read_options}, {"Idempotency-Key": uuid4().hex}
+        answer = self._connection.call("POST", "/v1/datasets/register", json=body, headers=headers)
+        return Dataset.model_validate_json(answer)
 
     def submit(self, dataset_id: str, *, idempotency_key: str | None = None, **options: Any) -> Job:
         """Queues a job. Give an `idempotency_key` of your own to make a rerun of your whole program safe too."""
@@ -118,7 +133,7 @@ class Client:
         return job
 
     def download(
-        self, job_id: str, out: Location, *, names: Iterable[str] | None = None, progress: Watcher | None = None
+        self, job_id: str, out: Folder, *, names: Iterable[str] | None = None, progress: Watcher | None = None
     ) -> Path:
         """Saves a job's artifacts, or those in `names`, in the folder `out`, each checked against its SHA-256.
 

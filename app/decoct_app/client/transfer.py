@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from decoct.errors import InputError
 from decoct.progress import Tick, part
 from decoct.result.artifacts import replace_result
 from decoct_app.client.connection import Connection
@@ -19,8 +18,6 @@ CHUNK_BYTES = 2**20
 
 
 def send_file(connection: Connection, path: Path, read_options: dict[str, Any], tick: Tick) -> Dataset:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file." + (" Zip the folder, and upload that." if path.is_dir() else ""))
     size = path.stat().st_size
     headers = {"Content-Length": str(size), "Content-Type": "application/octet-stream", "Idempotency-Key": uuid4().hex}
     query: dict[str, Any] = {"name": path.name} | {

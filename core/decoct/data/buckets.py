@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SCHEME = "s3://"
 CHUNK_BYTES = 2**20
+RETRIES = 6
 DOWNLOADS = 8  # at once, since a small object's time is all waiting
 
 
@@ -88,7 +89,7 @@ def open_store(url: str) -> "S3Store":
             "read_timeout": timedelta(seconds=60),
             "allow_http": True,  # used only if AWS_ENDPOINT_URL says http://
         },
-        retry_config={"max_retries": 6, "retry_timeout": timedelta(seconds=20)},
+        retry_config={"max_retries": RETRIES, "retry_timeout": timedelta(seconds=20)},
     )
 
 

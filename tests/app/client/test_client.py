@@ -195,8 +195,8 @@ def test_slips_are_refused_before_any_request(tmp_path, plants_csv):
         client.distill(plants_csv, tmp_path, method="ld", icp=3)
     with pytest.raises(InputError, match="test_options: shet"):
         client.distill(plants_csv, tmp_path, method="ld", test=plants_csv, test_options={"shet": "autumn"})
-    with pytest.raises(InputError, match="Zip the folder"):
-        client.upload(tmp_path)
+    with pytest.raises(InputError, match="There is no file"):
+        client.upload(tmp_path / "*.parquet")
     with pytest.raises(InputError, match="not an id"):
         client.delete_job("..")
     with pytest.raises(InputError, match="should start with http"):

@@ -7,13 +7,15 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
+from decoct_app.api.access import JSON_BYTES
 from decoct_app.api.caller import PAGE_SIZE, After, Caller, IdempotencyKey, Limit, fingerprint
 from decoct_app.api.problems import documented
 from decoct_app.api.uploads import Upload, receive
-from decoct_app.schemas import Dataset, Page, UploadQuery
+from decoct_app.schemas import Dataset, Page, Registration, UploadQuery
 from decoct_worker.failures import Refusal
 from decoct_worker.records import DatasetRecord, new_id
 from decoct_worker.scratch import scratch_folder
+from decoct_worker.sources import allowed_address
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
@@ -48,6 +50,24 @@ async def upload_dataset(
     async with contextmanager_in_threadpool(scratch_folder(caller.backend.settings)) as scratch:
         upload = await receive(request, query.name, scratch, most, too_large)
         record = await to_thread.run_sync(_keep, caller, upload, read_options, idempotency_key, limiter=_KEEPING)
+    response.headers["Location"] = f"{router.prefix}/{record.id}"
+    return _view(record)
+
+
+@router.post(
+    "/register",
+    status_code=201,
+    max_body_size=JSON_BYTES,
+    responses=documented(
+        *("bad_request", "too_large", "storage_quota", "out_of_disk", "address_not_allowed"),
+        *("invalid_request", "invalid_input", "limit_exceeded", "out_of_memory", "idempotency_mismatch"),
+    ),
+)
+async def register_dataset(
+    response: Response, caller: Caller, registration: Registration, idempotency_key: IdempotencyKey = None
+) -> Dataset:
+    """The data is read through, and stays in its bucket. Jobs are refused once it has changed."""
+    record = await to_thread.run_sync(_register, caller, registration, idempotency_key, limiter=_KEEPING)
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     return _view(record)
 
@@ -102,6 +122,22 @@ def _keep(caller: Caller, upload: Upload, read_options: dict[str, Any], idempote
     return kept
 
 
+def _register(caller: Caller, registration: Registration, idempotency_key: str | None) -> DatasetRecord:
+    address = allowed_address(registration.address, caller.backend.settings)
+    read_options = registration.for_reading().model_dump(exclude_defaults=True)
+    mark = fingerprint([str(address), read_options])
+    if earlier := caller.store.earlier(DatasetRecord, idempotency_key, mark):
+        return earlier
+    with scratch_folder(caller.backend.settings) as scratch:
+        reading = caller.reader.describe_bucket(str(address), scratch, read_options)
+    fields = {"read_options": read_options, "idempotency_key": idempotency_key, "fingerprint": mark}
+    kept = caller.store.add(DatasetRecord(name=address.name, **reading.model_dump(), **fields))
+    log.info("dataset registered", extra={"dataset_id": kept.id, "owner": caller.owner, "address": str(address)})
+    return kept
+
+
 def _view(record: DatasetRecord) -> Dataset:
     fields = {name: getattr(record, name) for name in ("id", "name", "size", "sha256", "read_options", "created_at")}
+    if record.source:  # the record's own size is what the server stores
+        fields |= {"address": record.source["address"], "size": record.source["size"]}
     return Dataset(**record.summary, **fields)

@@ -43,6 +43,7 @@ Found = Annotated[JobRecord, Depends(_found)]
     responses={200: {"model": Job, "description": "The job ended within the time that `Prefer` gave."}}
     | documented(
         *("bad_request", "not_found", "job_not_succeeded", "too_large", "storage_quota", "job_quota"),
+        *("source_changed", "address_not_allowed"),
         *("invalid_request", "invalid_input", "limit_exceeded", "model_not_allowed", "no_gpu_worker"),
         "idempotency_mismatch",
     ),

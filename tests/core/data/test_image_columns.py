@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,21 @@ def test_the_images_are_the_data_and_classes_have_their_names(prepare, written, 
     assert job.source.labels.tolist() == [NAMES[code] for code in CODES[1:]]
     assert "1 rows without a label" in job.notes
     assert prepare(path).source.labels is None
+
+
+def test_shards_are_one_set_of_images(prepare, written, tmp_path):
+    paths = [written(hub_table().slice(10 * part, 10), f"data/train-{part:05}-of-00003.parquet") for part in range(3)]
+    for shards in (tmp_path / "data", paths, shutil.make_archive(tmp_path / "data", "zip", tmp_path / "data")):
+        job = prepare(shards, label="label")
+        np.testing.assert_array_equal(job.rows, PIXELS)
+        assert job.source.labels.tolist() == [NAMES[code] for code in CODES]
+        np.testing.assert_array_equal(read_rows(shards, job.preparation), PIXELS)
+
+
+def test_each_shard_names_its_own_classes(prepare, written, tmp_path):
+    written(hub_table(), "data/0.parquet")
+    written(hub_table(codes=2 - CODES, names=NAMES[::-1]), "data/1.parquet")
+    assert prepare(tmp_path / "data", label="label").source.labels.tolist() == [NAMES[code] for code in CODES] * 2
 
 
 def test_an_uploads_summary_is_enough_to_check_a_job(prepare, written):

@@ -86,6 +86,38 @@ def test_dim_colours_keep_all_16_bits(prepare, tmp_path, rng, colour_type, bands
     np.testing.assert_array_equal(prepare(tmp_path / "images.zip").rows, job.rows, strict=True)
 
 
+def tiff(values, packed):
+    """One strip in the values' own type and byte order, few of which Pillow writes."""
+    order, (height, width, bands) = ">" if values.dtype.byteorder == ">" else "<", np.atleast_3d(values).shape
+    strip = zlib.compress(values.tobytes()) if packed else values.tobytes()
+    tags = {256: width, 257: height, 258: 8 * values.itemsize, 259: 8 if packed else 1, 262: 1 + (bands > 1), 273: 8}
+    tags |= {277: bands, 279: len(strip), 339: 1 + "uif".index(values.dtype.kind)}
+    entries = b"".join(struct.pack(f"{order}HHIHxx", tag, 3, 1, value) for tag, value in tags.items())
+    header = (b"MM" if order == ">" else b"II") + struct.pack(f"{order}HI", 42, 8 + len(strip))
+    return header + strip + struct.pack(f"{order}H", len(tags)) + entries + bytes(4)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("dtype", ["i1", "<i2", ">i2", ">i4", ">f4", "<u4", "<u2", ">u2"])
+def test_tiffs_of_any_sign_and_byte_order_keep_their_values(prepare, saved, tmp_path, rng, dtype, packed):
+    x = rng.integers(0 if "u" in dtype else -100, 100, (6, 8, 3) if "u2" in dtype else (6, 8)).astype(dtype)
+    saved(tiff(x, packed), "a.tif")
+    np.testing.assert_array_equal(prepare(tmp_path).rows[0], x)
+
+
+@pytest.mark.parametrize("values", [np.full((5, 5), 2**31, "u4"), np.ones((5, 5), "f8"), np.ones((5, 5, 3), "f4")])
+def test_other_tiffs_are_refused_with_a_remedy(prepare, saved, tmp_path, values):
+    saved(tiff(values, packed=False), "a.tif")
+    with pytest.raises(InputError, match=r"'a\.tif'.*as an array"):
+        prepare(tmp_path)
+
+
+def test_a_dim_colour_ppm_keeps_all_16_bits(prepare, saved, tmp_path, rng):
+    x = rng.integers(0, 200, (6, 8, 3)).astype(">u2")
+    saved(b"P6 8 6 65535 " + x.tobytes(), "a.ppm")
+    np.testing.assert_array_equal(prepare(tmp_path).rows[0], x)
+
+
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 def test_resizing_keeps_the_depth_and_range(prepare, tmp_path, dtype):
     halves = np.repeat([[10, 3000]] * 20, 10, axis=1).astype(dtype)

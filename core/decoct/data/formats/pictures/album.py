@@ -12,6 +12,7 @@ import numpy as np
 from decoct.data.array_source import SMALLEST_SIDE, check_shape
 from decoct.data.arrays import allocate
 from decoct.data.formats.pictures import decoding
+from decoct.data.formats.pictures.deep_pixels import pixel_type
 from decoct.data.formats.pictures.depths import Depth, Levels, converted, depth_of
 from decoct.data.image_preparation import ImagePreparation
 from decoct.data.limits import Limits
@@ -34,7 +35,7 @@ class Album:
         sizes, types, coloured, stacks = Counter[tuple[int, int]](), Counter[np.dtype[Any]](), False, 0
         for name, file in files():
             with decoding.opened(name, file, limits) as image:
-                types[decoding.pixel_type(image)] += 1
+                types[pixel_type(image)] += 1
                 sizes[decoding.upright_size(image, file)] += 1
                 coloured = coloured or decoding.is_coloured(image)
                 stacks += image.format != "MPO" and getattr(image, "is_animated", False)  # MPO adds only previews
@@ -71,7 +72,7 @@ class Album:
     def _decoded(self) -> Iterator[tuple[str, np.ndarray]]:
         for name, file in self._files():
             with decoding.opened(name, file, self._limits) as image:
-                pixels = decoding.pixels_of(image, file, max(self.shape[1:3]))
+                pixels = decoding.pixels_of(name, image, file, max(self.shape[1:3]))
             if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
                 raise InputError(f"{name} has pixels that are NaN or infinite. Fill them, or remove the image.")
             yield name, pixels

@@ -1,23 +1,21 @@
 """One image file: what its header says, and its pixels, upright and in their own depth."""
 
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageMode, ImageOps, TiffImagePlugin
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from decoct.data.formats.archives import is_machine_fault
+from decoct.data.formats.pictures.deep_pixels import check_layout, deep_pixels, pixel_type
 from decoct.data.limits import Limits
 from decoct.errors import InputError, LimitError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # and none that runs another program, as EPS does
 QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 LUMA = (0.299, 0.587, 0.114)  # as in Pillow's own conversion to grey
-# Of 16-bit colour, Pillow keeps each value's high byte. Told that the bytes lie the other way, it keeps the low one.
-OTHER_BYTE_ORDER = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B" if sys.byteorder == "little" else ";16L"}
 
 
 @contextmanager
@@ -26,8 +24,7 @@ def opened(name: str, file: IO[bytes], limits: Limits) -> Iterator[ImageFile.Ima
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
             limits.check("pixels", image.width * image.height, name)
-            if _has_deep_planes(image):
-                raise InputError(f"{name} keeps its 16-bit colours in separate planes. Save it interleaved, or as PNG.")
+            check_layout(name, image)
             yield image
     except InputError:
         raise
@@ -66,21 +63,12 @@ def is_coloured(image: Image.Image) -> bool:
     return image.mode == "P" or Image.getmodebase(image.mode) != "L"
 
 
-def pixel_type(image: ImageFile.ImageFile) -> np.dtype[Any]:
-    if _is_deep_colour(image) or (image.format, image.mode) == ("PPM", "I"):
-        return np.dtype(np.uint16)
-    dtype = np.dtype(ImageMode.getmode(image.mode).typestr)
-    return np.dtype(np.uint8) if dtype.itemsize == 1 else dtype.newbyteorder("=")
-
-
-def pixels_of(image: ImageFile.ImageFile, file: IO[bytes], side: int) -> np.ndarray:
+def pixels_of(name: str, image: ImageFile.ImageFile, file: IO[bytes], side: int) -> np.ndarray:
     """(height, width) or (height, width, 3), of `pixel_type`. They will be shown at no more than `side`."""
-    if _is_deep_colour(image):
-        return _deep_colours(image, file)
+    if pixel_type(image) != np.uint8:
+        return deep_pixels(name, image, file)
     image.draft(None, (2 * side, 2 * side))  # a large JPEG decodes far faster at a fraction of its size
     ImageOps.exif_transpose(image, in_place=True)
-    if (dtype := pixel_type(image)) != np.uint8:
-        return np.asarray(image, dtype)
     mode = "RGB" if is_coloured(image) else "L"
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
@@ -100,36 +88,3 @@ def fitted(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     resized = resized.clip(planes.min(), planes.max())  # the filter overshoots at edges
     resized = resized if pixels.dtype.kind == "f" else np.rint(resized)
     return np.broadcast_to(resized, shape) if shape[2:] else resized[..., 0]
-
-
-def _has_deep_planes(image: Image.Image) -> bool:
-    """Pillow takes such a TIFF's values for single bytes."""
-    tags = getattr(image, "tag_v2", {})
-    planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2 and len(image.getbands()) > 1
-    return planar and max(tags.get(TiffImagePlugin.BITSPERSAMPLE, [8])) > 8
-
-
-def _raw_mode(image: ImageFile.ImageFile) -> str:
-    """How the file lays out a pixel's bytes, in Pillow's words."""
-    arguments = image.tile[0].args if image.tile else None
-    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
-
-
-def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
-    return image.mode in ("RGB", "RGBA") and _raw_mode(image)[-4:] in OTHER_BYTE_ORDER
-
-
-def _deep_colours(high: ImageFile.ImageFile, file: IO[bytes]) -> np.ndarray:
-    raw = _raw_mode(high)
-    # Grey with transparency has no other byte order. Read as four plain bytes, its second and fourth are the low ones.
-    other, bands = ("RGBA", [1, 1, 1, 3]) if raw == "LA;16B" else (raw[:-4] + OTHER_BYTE_ORDER[raw[-4:]], ...)
-    with Image.open(file, formats=FORMATS) as low:
-        low.tile = [
-            tile._replace(args=(other, *tile.args[1:]) if isinstance(tile.args, tuple) else other) for tile in low.tile
-        ]
-        low_bytes = np.asarray(ImageOps.exif_transpose(low))[:, :, bands]
-    values = np.asarray(ImageOps.exif_transpose(high), np.uint16) << 8 | low_bytes
-    if values.shape[2] == 3:
-        return values
-    white = np.iinfo(np.uint16).max
-    return np.rint(white - (white - values[..., :3]) * (values[..., 3:] / np.float32(white))).astype(np.uint16)

@@ -142,7 +142,18 @@ class _Reader:
         quoted = bool(dialect.quote) and dialect.quote.encode() in chunk
         if dialect.separator == " " and not quoted and not re.search(rb"  | [\r\n]|[\r\n] |\t|^ | $", chunk):
             dialect = Dialect(" ", "")
-        text, dialect = (_respell(chunk, dialect), Dialect("\t")) if dialect.padded else (chunk, dialect)
+        try:
+            batch = None if dialect.padded else self._batch(chunk, dialect, quoted=quoted)
+            # To Arrow, the blank line ",," and the row "NA,NA,NA" are the same. Respelling leaves out only the first.
+            if batch is None or len(without_blank_rows(batch)) < len(batch):
+                batch = self._batch(_respell(chunk, dialect), Dialect("\t"), quoted=quoted)
+        except pa.ArrowInvalid:
+            raise self._fault(number, chunk) from None
+        if quoted and _spans_lines(batch) and self._dialect.open_quote(chunk.decode()) is not None:
+            raise self._fault(number, chunk)
+        return batch
+
+    def _batch(self, text: bytes, dialect: Dialect, *, quoted: bool) -> pa.RecordBatch:
         parsing = pa.csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char=dialect.quote or False,
@@ -150,16 +161,10 @@ class _Reader:
             invalid_row_handler=lambda row: "error" if row.text.strip(cells.PADDING + dialect.separator) else "skip",
         )
         reading = pa.csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(text) + 1)
-        try:
-            table = pa.csv.read_csv(pa.py_buffer(text), reading, parsing, self._conversion).combine_chunks()
-        except pa.ArrowInvalid:
-            raise self._fault(number, chunk) from None
+        table = pa.csv.read_csv(pa.py_buffer(text or b"\n"), reading, parsing, self._conversion).combine_chunks()
         if not table.num_rows:
             return pa.record_batch([])
-        batch = simple_batch(self._names, (column.chunk(0) for column in table.columns))
-        if quoted and _spans_lines(batch) and self._dialect.open_quote(chunk.decode()) is not None:
-            raise self._fault(number, chunk)
-        return without_blank_rows(cells.cleaned(batch, self._options))
+        return cells.cleaned(simple_batch(self._names, (column.chunk(0) for column in table.columns)), self._options)
 
     def _fault(self, number: int, chunk: bytes) -> InputError:
         """Finds the line in a chunk that Arrow refused."""
@@ -187,9 +192,9 @@ def _start(lines: list[str], options: ReadOptions) -> tuple[int, str | None]:
 
 
 def _respell(chunk: bytes, dialect: Dialect) -> bytes:
-    """A padded chunk as plain tab-separated text, by Python's slower and more lenient parser."""
+    """A chunk as plain tab-separated text without blank lines, by Python's slower and more lenient parser."""
     text = io.StringIO()
-    csv.writer(text, delimiter="\t").writerows(row for _, row in dialect.records(chunk.decode()))
+    csv.writer(text, delimiter="\t").writerows(row for _, row in dialect.records(chunk.decode()) if any(row))
     return text.getvalue().encode()
 
 

@@ -109,6 +109,7 @@ def _score(dialect: Dialect, text: str, *, is_csv: bool) -> tuple[float, float, 
         numeric = any(all(is_value(row[at]) for row in body[-20:] if row[at] not in ("?", "NA")) for at in range(width))
         plausible = share >= AGREEING and numeric and (len(rows[0]) > 1 or width > 2)
         plausible = plausible or (share == 1 and len(rows) > 10 and ('"' in text or 2 * len(set(seen)) < len(seen)))
+        plausible = plausible or (rows[1:] == body and len(rows[0]) == width - 1 and text.startswith('"'))  # from R
     elif dialect.separator == "," and width == 2 and len(rows[0]) == 1 and len(rows[1]) == 2 and is_value(rows[1][0]):
         plausible = not all(is_value(",".join(row)) for row in body)  # or else one column with decimal commas
     else:

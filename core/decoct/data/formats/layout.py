@@ -4,24 +4,26 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decoct.data.formats.series import is_series
+from decoct.data.formats.units import is_unit
 from decoct.data.tables import cells, dates, numbers
 from decoct.options import ReadOptions
 
 LAYOUT_ROWS = 200  # rows that show a table's layout
 COLUMNS_SEEN = 60  # and columns, half from each end
 MOST_TITLE_ROWS = 50
-SURELY_NAMES = 6  # so many numbers in even steps are no accident, even if they all recur below
 MOSTLY_VALUES = (
     0.7  # the share of values that makes a column one of numbers or dates, even if it has a header and slips
 )
 _AFFIXED = rf"[(\u2212+-]?[$€£¥]? ?({numbers.PATTERNS['.']}|{numbers.PATTERNS[',']})( ?[%$€£¥]|[)-])?"
 _VALUE = re.compile(rf"{_AFFIXED}|{dates.PATTERN}|[0-9]{{1,2}}:[0-9]{{2}}(:[0-9.]+)?|true|false")
 _EMPTY = {each.lower() for each in (*cells.EMPTY, *cells.SPREADSHEET_ERRORS, *cells.EMPTY_AMONG_NUMBERS)}
+_GAP = "?"
 _TOTAL = r"(?i)^((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計):?$"
 
 Row = list[str]
@@ -53,42 +55,71 @@ def usual_width(rows: list[Row]) -> int:
 
 def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     """`rows` are the first rows after any `skip_lines`, with their cells stripped."""
+    # The user's own words for a gap must not pass for names or units.
+    gaps = set(cells.empty_spellings(options))
+    written, rows = rows, [[_GAP if cell and cell in gaps else cell for cell in row] for row in rows]
     width = usual_width(rows)
     body = [row for row in rows if len(row) == width and any(row)]
     seen = sorted({*range(min(width, COLUMNS_SEEN // 2)), *range(max(width - COLUMNS_SEEN // 2, 0), width)})
     columns = {at: [row[at] for row in body if row[at].lower() not in _EMPTY] for at in seen}
     typed = [at for at, each in columns.items() if _are_values(each[min(len(each) // 2, MOST_TITLE_ROWS) :])]
     used = sum(any(row[at] for row in body) for at in range(width))
+    short = _short_header(rows, width, typed) if options.header is not False else None
+    if short is not None:
+        rows[short] = ["", *rows[short]]
 
     top = first = next((number for number, row in enumerate(rows) if any(row)), 0)
-    worded = _worded_rows(rows, width, used, typed)
+    worded = _worded_rows(rows, width, used, typed) if short is None else [short]
+
+    def below(at: int) -> list[Row]:
+        return [row for row in rows[at + 1 :] if len(row) == width and any(row)]
 
     def has_header(at: int) -> bool:
-        below = [row for row in rows[at + 1 :] if len(row) == width and any(row)]
-        return options.header if options.header is not None else at in worded or _is_header(rows[at], below, typed)
+        return options.header if options.header is not None else at in worded or _is_header(rows[at], below(at), typed)
 
     if options.skip_lines is None:
         titles = list(takewhile(lambda row: _is_title(row, width, used, typed), rows[:-1][:MOST_TITLE_ROWS]))
-        first = max(worded, key=lambda number: (_filled(rows[number]), -number)) if worded else len(titles)
+        first = max(worded, key=lambda at: (_new_words(rows[at], below(at)), -at)) if worded else len(titles)
         # With neither a header nor a gap below it, a row that only looks sparse is data.
         if not worded and not has_header(first) and all(len(row) == width and any(row) for row in titles[top:]):
             first = top
     header = has_header(first)
-    # A second row of words over the numbers, as in "kg", "EUR", gives their units.
-    units = header and first + 1 < len(rows) and _is_units(rows[first + 1], width, typed) and options.skip_lines is None
+    has_second = header and first + 1 < len(rows) and len(rows[first + 1]) == width and options.skip_lines is None
+    units = has_second and _is_units(rows[first + 1], below(first + 1), typed)
 
-    notes = [f"The row {_quoted(row)} above the table was skipped." for row in rows[:first] if any(row)][:5]
+    notes = [f"The row {_quoted(row)} above the table was skipped." for row in written[:first] if any(row)][:5]
     if units:
-        notes.append(f"The row {_quoted(rows[first + 1])} under the header was skipped, as units.")
+        notes.append(f"The row {_quoted(written[first + 1])} under the header was skipped, as units.")
     if not header:
         notes.append("The first row was read as data, not as column names. header=true overrules that.")
         return Layout([cells.default_name(position) for position in range(width)], first, notes, has_header=False)
     if options.header is None and any(map(is_value, rows[first])):
         notes.append("The first row was read as column names, although it holds numbers. header=false overrules that.")
-    return Layout(_names(rows[first], body, notes), first + 1 + units, notes)
+    if first == short:
+        notes.append("The header is one name short, so the first column was taken for the rows' names.")
+    return Layout(_names([""] * (first == short) + written[first], body), first + 1 + units, notes)
 
 
-def _names(header: Row, body: list[Row], notes: list[str]) -> list[str]:
+def _short_header(rows: list[Row], width: int, typed: list[int]) -> int | None:
+    """The row just above the full ones, if it names all columns but a first of the rows' names, as R writes it."""
+    at = next((number for number, row in enumerate(rows) if len(row) == width and any(row)), 0) - 1
+    if at < 0 or len(rows[at]) != width - 1 or not all(rows[at]) or rows[at][0].startswith("#"):
+        return None
+    row, body = ["", *rows[at]], [each for each in rows[at + 1 :] if len(each) == width]
+    if not any(each[-1] for each in body):  # each row ends with a separator
+        return None
+    words, values = _words_and_values(body[0], typed)
+    keys = len({each[0] for each in body})
+    # One word over two columns is more often a title. Only R's own row names, or numbers below it, say otherwise.
+    if width == 2 and (keys < len(body) or " " in row[1] or not (values or body[0][0] == "1")):
+        return None
+    # Without such keys the missing name could be any column's. And a header below makes this row a title.
+    if words > values or (keys < len(body) and (0 in typed or 2 * keys < len(body))):
+        return None
+    return at if not any(map(is_value, row)) or _is_header(row, body, [each for each in typed if each]) else None
+
+
+def _names(header: Row, body: list[Row]) -> list[str]:
     """A name for each column of `body`, where a usual habit explains why `header` has more or fewer."""
     width = len(body[0]) if body else len(header)
     names = [" ".join(name.splitlines()) for name in header]
@@ -96,12 +127,18 @@ def _names(header: Row, body: list[Row], notes: list[str]) -> list[str]:
         names = names[1:]
     elif len(names) == width - 1 and not any(row[-1] for row in body):  # each row ends with a separator
         names = [*names, ""]
-    elif len(names) == width - 1 and len({row[0] for row in body}) == len(body):  # as R writes row names
-        notes.append("The header is one name short, so the first column was taken for the rows' names.")
-        names = ["", *names]
     elif not any(names[width:]):
         names = names[:width]
     return cells.distinct_names([name.removeprefix("# ") for name in names[:1]] + names[1:])
+
+
+def _new_words(row: Row, below: list[Row]) -> int:
+    """How many different cells could be names, since they are not found again in their columns."""
+    return len({cell for at, cell in enumerate(row) if cell and not _recurs(cell, at, below)})
+
+
+def _recurs(cell: str, at: int, below: list[Row]) -> bool:
+    return any(row[at : at + 1] == [cell] for row in below)
 
 
 def _filled(row: Row) -> int:
@@ -147,11 +184,12 @@ def _is_title(row: Row, width: int, used: int, typed: list[int]) -> bool:
     return 2 * _filled(row) <= used and not _words_and_values(row, typed)[1] and (used > 2 or not row[-1])
 
 
-def _is_units(row: Row, width: int, typed: list[int]) -> bool:
-    words, values = _words_and_values(row, typed)
-    others = [cell for at, cell in enumerate(row) if at not in typed]
-    only_there = "-" in row or words == 1  # a dash says "no unit"
-    return len(row) == width and not values and (words > 1 or (only_there and set(others) <= {"", "-"}))
+def _is_units(row: Row, below: list[Row], typed: list[int]) -> bool:
+    """It takes a known unit to skip a row. Other words stay data, and are then reported in their columns."""
+    words = {at: cell for at, cell in enumerate(row) if cell.lower() not in _EMPTY}
+    if _words_and_values(row, typed)[1] or any(_recurs(cell, at, below) for at, cell in words.items()):
+        return False
+    return any(is_unit(cell) for at, cell in words.items() if at in typed)
 
 
 def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:
@@ -167,20 +205,10 @@ def _is_header(row: Row, body: list[Row], typed: list[int]) -> bool:
         return 2 * sum(recurs) < len(recurs) if recurs else all(len(cell.split()) < 3 for cell in row)
     if any(recurs):
         return False
-    # Names may be numbers themselves: 0, 1, 2, or years, or wavelengths. Unlike data, they rise in even steps.
-    rising = _even_steps(row, typed)
-    if rising and not _even_steps(body[0], typed):
-        novel = 2 * sum(row[at] not in columns[at] for at in typed) > len(typed)
-        if len(rising) >= SURELY_NAMES or (novel and (len(rising) > 2 or rising == [0, 1])):
-            return True
+    first = [at for at in typed if at < COLUMNS_SEEN // 2]  # those from the other end are not next to these
+    if is_series([row[at] for at in first], [[each[at] for at in first] for each in body]):
+        return True
     return _words_and_values(row, typed)[0] > 0 and len(set(row)) == len(row)
-
-
-def _even_steps(row: Row, typed: list[int]) -> list[float]:
-    """The row's first numbers, if they rise in even steps."""
-    found = [float(row[at]) for at in typed if at < COLUMNS_SEEN // 2 and re.fullmatch(r"[0-9]+(\.[0-9]+)?", row[at])]
-    steps = {round(later - earlier, 6) for earlier, later in pairwise(found)}
-    return found if len(steps) == 1 and min(steps) > 0 else []
 
 
 def _quoted(row: Row) -> str:
@@ -188,7 +216,7 @@ def _quoted(row: Row) -> str:
 
 
 def without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    if not all(column.null_count for column in batch.columns):
+    if not len(batch) or not all(column.null_count for column in batch.columns):
         return batch
     filled = batch.columns[0].is_valid()
     for column in batch.columns[1:]:

@@ -22,7 +22,7 @@ from decoct.data.arrays import blocks
 from decoct.data.fitting import fit_preparation
 from decoct.data.formats import delimited  # noqa: F401 - loaded here, so that its import is not timed
 from decoct.data.opening import open_source
-from decoct.data.tables import fitting  # noqa: F401
+from decoct.data.tables import planning  # noqa: F401
 from decoct.options import Options
 
 ROWS_PER_WRITE = 200_000

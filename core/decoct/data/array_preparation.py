@@ -42,6 +42,7 @@ class ArrayPreparation(Preparation):
         self.width = len(self.low)
         self._columns = np.delete(np.arange(math.prod(self.shape)), [*self.label, *self.ignore])
         self._shown = np.delete(np.arange(math.prod(self.shape)), list(self.ignore))
+        self._unlabelled = np.delete(np.arange(math.prod(self.shape)), list(self.label))
         self.domain = Domain(*self.scaling.forward(np.stack([self.low, self.high])))
 
     @classmethod
@@ -82,8 +83,8 @@ class ArrayPreparation(Preparation):
         return list(map(str, range(self.shape[0]))), list(map(str, self._layout(summary.shape[1]).tolist()))
 
     def _layout(self, found: int) -> np.ndarray:
-        """Which of the training data's columns rows of `found` numbers have: all, those of `decoded`, or the data."""
-        for layout in (np.arange(math.prod(self.shape)), self._shown, self._columns):
+        """Which of the training data's columns rows of `found` numbers have: `decoded`'s, if that is open to doubt."""
+        for layout in (np.arange(math.prod(self.shape)), self._shown, self._unlabelled, self._columns):
             if len(layout) == found:
                 return layout
         raise InputError(
@@ -91,11 +92,24 @@ class ArrayPreparation(Preparation):
             "Give an array with rows first, even for a single row."
         )
 
+    def _outside(self, rows: np.ndarray, layout: np.ndarray) -> int:
+        """How many numbers would lie outside their column's range."""
+        values = _from_origin(rows[:, np.searchsorted(layout, self._columns)], self.origin)
+        return int(((values < self.low) | (values > self.high)).sum())
+
     def values_of(self, raw: Raw) -> np.ndarray:
         rows = as_numbers(raw)
         found = math.prod(rows.shape[1:])
         rows = rows.reshape(len(rows), found)
         if found != self.width:
+            # Without their label, rows may be as wide as without their ignored columns.
+            if found == len(self._shown) == len(self._unlabelled) and self._outside(rows, self._shown) > self._outside(
+                rows, self._unlabelled
+            ):
+                raise InputError(
+                    "These rows seem to lack the label, but have the ignored, group or weight columns. "
+                    "Leave those out too, or give all columns."
+                )
             rows = rows[:, np.searchsorted(self._layout(found), self._columns)]
         require_finite(rows)
         return _from_origin(rows, self.origin)

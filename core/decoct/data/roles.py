@@ -60,7 +60,7 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
 
     others = [position for position in range(len(summary.columns)) if position not in named]
     others = [position for position in others if summary.columns[position].kind not in IDLE_KINDS]
-    if not text and len(others) == 1 and summary.columns[others[0]].wordy:
+    if not text and len(others) == 1 and summary.columns[others[0]].wordy and not summary.columns[others[0]].problem:
         text, others = (others[0],), []
     unread = {*ignore, *text} - {*weight}
     for column in (each for position, each in enumerate(summary.columns) if position not in unread):
@@ -87,7 +87,7 @@ def check_kinds(summary: Summary, options: ReadOptions) -> None:
 def _task_of(label: ColumnSummary, options: Options) -> TaskName | None:
     if label.kind == "category":
         return "classification"
-    return "regression" if options.kind_of(label.name) == "number" else None
+    return "regression" if options.kind_of(label.name) == "number" and options.ipc is None else None
 
 
 def columns_for_reuse(summary: Summary, options: Options, trained: list[str], here: list[str]) -> ColumnRoles:

@@ -43,6 +43,7 @@ def assert_same_numbers(job, raw):
         (["1.1", "1.10", "01"], "category", ["1.1", "1.10", "01"]),
         (["2024-01-31", "2024-02-01"], "category", ["2024-01-31", "2024-02-01"]),
         (["20240131", "20231201"], "date", [pd.Timestamp("2024-01-31"), pd.Timestamp("2023-12-01")]),
+        (["45322", "45322.5"], "date", [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-01-31 12:00")]),
         (["Yes", "no", "?"], "boolean", [True, False, None]),
         (["1", "0"], "boolean", [True, False]),
     ],

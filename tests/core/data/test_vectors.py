@@ -67,6 +67,12 @@ def test_a_vectors_name_stands_for_its_columns(prepare):
     assert (job.preparation.width, job.source.labels.tolist()) == (1, (FLAT[:, :2] % 2 == 1).tolist())
 
 
+@pytest.mark.parametrize("cells", [list(map(str, FLAT.tolist())), FLAT.astype(str).tolist()], ids=["whole", "each"])
+def test_lists_of_numbers_spelt_as_text_are_not_embedded_as_sentences(prepare, cells):
+    with pytest.raises(InputError, match="'v' holds lists of numbers as text"):
+        prepare(pd.DataFrame({"v": cells}))
+
+
 def test_lists_that_do_not_fit_are_refused(prepare):
     with pytest.raises(InputError, match="'v' holds lists of very different lengths"):
         prepare(pd.DataFrame({"v": [*[[1]] * 99, [1] * 5000]}))

@@ -36,6 +36,11 @@ def test_new_data_need_not_have_the_weights(prepare, table, form):
     np.testing.assert_array_equal(job.preparation.apply(read_rows(without, job.preparation)), job.numbers)
 
 
+def test_an_array_without_its_label_is_not_taken_for_one_without_its_weights(prepare, table):
+    with pytest.raises(InputError, match="seem to lack the label"):
+        prepare(table.to_numpy(), label=3, weight=1).preparation.apply(table.to_numpy()[:, :3])
+
+
 def test_a_position_means_the_training_datas_column_in_a_reordered_test_set(prepare, table):
     test = as_test_set(table.iloc[:, ::-1], prepare(table, label=-1, weight=1), label=-1, weight=1)
     assert (test.weights.tolist(), test.labels.tolist()) == (table["w"].tolist(), table["y"].tolist())

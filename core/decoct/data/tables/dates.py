@@ -40,6 +40,7 @@ _PERIOD = "|".join(
 )
 _DATE_OR_PERIOD = f"^{PATTERN.replace(_DATE, f'{_DATE}|{_PERIOD}')}$"
 
+SERIAL_OF_1970 = 25_569
 YEARS_AHEAD = 15  # which dates such as a card's expiry may reach
 UNUSED_YEARS = 10  # between these and the first of the last century's
 
@@ -71,8 +72,12 @@ def parse_dates(values: pa.Array, order: str | None, last_year: int = 2099) -> p
     return pc.add(days, pa.array(microseconds)).cast(pa.timestamp("us", "UTC" if zoned else None))
 
 
-def with_dashes(values: pa.Array) -> pa.Array:
-    """20240131, 202401 and 2024, which pass for numbers, as dates."""
+def from_digits(values: pa.Array) -> pa.Array:
+    """Dates that pass for numbers, spelt as dates: 20240131, 202401, 2024, and a spreadsheet's serial 45322.5."""
+    if (serial := pc.match_substring_regex(values, r"^[0-9]{5}(\.[0-9]+)?$")).true_count:
+        days = pc.subtract(blank_out(values, pc.invert(serial)).cast(pa.float64()), SERIAL_OF_1970)
+        moments = pc.round(pc.multiply(days, 86_400)).cast(pa.int64()).cast(pa.timestamp("s"))
+        values = pc.coalesce(moments.cast(values.type), values)
     for digits, date in (("(..)(..)", r"\2-\3"), ("(..)", r"\2-01"), ("", "01-01")):
         values = pc.replace_substring_regex(values, f"^([0-9]{{4}}){digits.replace('.', '[0-9]')}$", rf"\1-{date}")
     return values

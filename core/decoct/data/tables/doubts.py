@@ -20,7 +20,7 @@ NUMBER = "|".join(numbers.PATTERNS.values())
 MEASUREMENT = rf"^[<>~≈≤≥=\p{{Sc}} ]*({NUMBER}) ?([\pL\p{{Sc}}°%*+†(\[][^\s0-9]{{0,7}}[23]?)?$"
 CODE = r"^[0-9]+ ?[A-Z]+$"
 FRACTION = r"^[+-]?[0-9]+[.,][0-9]+$"
-NUMBER_LIST = r"^\[[-+0-9.eE,\s\[\]]*[0-9][.\s\]]*\]$"
+NUMBER_LIST = r"^\[[-+0-9.eE,'\s\[\]]*[0-9][.'\s\]]*\]$"
 
 
 def problem_of(
@@ -44,7 +44,7 @@ def problem_of(
         row, value = _first(store, name, lambda values: pc.match_substring_regex(values, NUMBER_LIST))
         return (
             f"Column {name!r} holds lists of numbers as text, such as {value!r:.40} in data row {row + 1:,}. Save them "
-            f"as lists, in Parquet or JSON Lines, or ignore the column. kinds={{{name!r}: 'text'}} keeps the text."
+            f"as numbers, in Parquet or JSON Lines, or ignore the column. kinds={{{name!r}: 'text'}} keeps the text."
         ), "kinds"
     if (stray := _stray_among_numbers(column, options)) is not None:
         return stray_message(

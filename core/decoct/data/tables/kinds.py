@@ -1,6 +1,7 @@
 """What kind each column is: the user's word, or else a guess from its values and its name."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +48,7 @@ def settle_kinds(profiles: list[Profile], store: BatchStore, options: ReadOption
         each.kind = "category"
     for at, each in enumerate(profiles):
         if each.kind == "category" and not each.is_categorical:
-            profiles[at] = Profile(each.name, each.type, kind="category", as_codes=True)
+            profiles[at] = replace(each, rows=0, missing=0, values=None, complete=True, as_codes=True)
             for batch in store:
                 profiles[at].add(batch[at])
     notes = (

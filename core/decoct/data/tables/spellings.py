@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from decoct.data.labels import NO, YES
 from decoct.data.tables import cells, numbers
-from decoct.data.tables.dates import ORDERS, parse_dates, with_dashes
+from decoct.data.tables.dates import ORDERS, from_digits, parse_dates
 from decoct.options import ReadOptions
 
 MOSTLY = 0.9  # where this share of the distinct values parses, the others are slips rather than categories
@@ -35,7 +35,7 @@ class Spelling:
         if kind == "boolean":
             return Spelling("boolean", given=given)
         if kind == "date":
-            return replace(_date_spelling(with_dashes(values) if given else values, options), given=given)
+            return replace(_date_spelling(from_digits(values) if given else values, options), given=given)
         spelling, unmarked = _number_spelling(values), numbers.without_marks(values)
         marked = values.filter(pc.not_equal(values, unmarked))
         if given and not spelling.unit and 0 < len(marked) <= len(values) / 2:  # more may well be mixed units
@@ -63,7 +63,7 @@ class Spelling:
             values = numbers.without_marks(values) if self.marked else values
             return numbers.parse_numbers(values, self.way or ".", self.unit)
         if self.kind == "date":
-            return parse_dates(with_dashes(values) if self.given else values, self.way, self.last_year)
+            return parse_dates(from_digits(values) if self.given else values, self.way, self.last_year)
         no, yes = (NO, YES) if self.given else (("false",), ("true",))
         answers = pa.array([False] * len(no) + [True] * len(yes))
         return answers.take(pc.index_in(pc.ascii_lower(values), pa.array([*no, *yes])))

@@ -33,7 +33,12 @@ def read(job: Job, x: Any, y: Any) -> None:
     job.notes += source.notes
 
     job.task, job.strata, labels = Task(), np.zeros(source.rows, np.int8), source.labels
-    name = None if labels is None else choose_task(labels, source.labels_from_column, options)
+    asked = (
+        options.model_copy(update={"task": source.roles.task})
+        if options.task == "auto" and source.roles.task
+        else options
+    )
+    name = None if labels is None else choose_task(labels, source.labels_from_column, asked)
     if labels is not None and name == "classification":
         job.task, job.strata = Classes.found_in(labels)
     if name is not None:

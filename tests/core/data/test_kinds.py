@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import decoct
 from decoct.data import describe
 from decoct.data.opening import open_source, read_rows
 from decoct.errors import InputError
@@ -102,9 +103,11 @@ def test_an_upload_with_an_unknown_column_in_kinds_is_refused(column):
         describe(column(["1", "2"]), ReadOptions(kinds=["z=number", "cel=number"]))
 
 
-@pytest.mark.parametrize(("kind", "task"), [("category", "classification"), ("number", "regression")])
-def test_a_labels_kind_says_the_task(prepare, column, kind, task):
-    assert prepare(column([1, 2] * 9), label="cell", kinds={"cell": kind}).source.roles.task == task
+@pytest.mark.parametrize(("values", "kind", "task"), [(40, "category", "classification"), (2, "number", "regression")])
+def test_a_labels_kind_says_the_task(column, values, kind, task):
+    quick = {"method": "bdc", "m": 40, "effort": "low", "evaluate": False}
+    result = decoct.distill(column(np.arange(160) % values), label="cell", kinds={"cell": kind}, **quick)
+    assert result.options["task"] == task
 
 
 @pytest.mark.parametrize(

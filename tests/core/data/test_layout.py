@@ -96,3 +96,9 @@ def test_a_row_of_written_gaps_stays_and_a_blank_line_goes(saved, chunked, reque
         request.getfixturevalue("small_chunks")
     assert shape_of(saved("a,b\n" + 'NA,NA\n1,"x\n,\ny"\n,\n\n2,z\n' * 60))[1] == 180
     assert shape_of(saved("a\n" + "1\nNA\n2\n" * 60))[1] == 180
+
+
+@pytest.mark.parametrize(("title", "separator"), [("# Exported: Monday\n# Source: lab", " "), ("Made on Monday", "\t")])
+def test_a_title_with_a_word_for_each_column_is_no_header(saved, rng, title, separator):
+    content = f"{title}\nx,y,z\n{numbers(3, rng)}".replace(",", separator)
+    assert shape_of(saved(content, "table.txt")) == (["x", "y", "z"], 20)

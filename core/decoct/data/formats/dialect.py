@@ -77,6 +77,10 @@ def find_dialect(text: str, separator: str | None, *, is_csv: bool) -> Dialect:
         return candidates[0]
     if not scores:
         return Dialect(NO_SEPARATOR, '"' if is_csv else "")
+    # Runs of spaces include tabs, so they split a tab-separated table just as well, and its titles too.
+    widths = {each.separator: usual_width(each.head(text)) for each in scores if each.separator in "\t "}
+    if widths.get("\t", 0) == widths.get(" "):
+        scores = {each: score for each, score in scores.items() if each.separator != " "}
     close = [each for each in scores if scores[each][0] >= max(scores.values())[0] - 0.1]
     return max(close, key=lambda each: scores[each][1:])
 

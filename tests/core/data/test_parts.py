@@ -135,8 +135,8 @@ def test_parts_may_differ_in_what_does_not_matter(prepare, folder, files):
 
 
 def test_a_column_is_typed_by_all_parts(prepare, folder):
-    table = folder({"1.csv": "zip,day\n90210,01/02/2024\n", "2.csv": "zip,day\n00501,13/02/2024\n"})
-    expected = {"zip": ["90210", "00501"], "day": [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-02-13")]}
+    table = folder({"1.csv": "v,day\n90210,01/02/2024\n", "2.csv": "v,day\n00501,13/02/2024\n"})
+    expected = {"v": ["90210", "00501"], "day": [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-02-13")]}
     assert cells_of(prepare(table).rows) == expected
 
 
@@ -255,3 +255,16 @@ def test_parts_with_a_column_of_images_give_images_and_each_its_own_class_names(
     job = prepare(tmp_path, label="label")
     np.testing.assert_array_equal(job.rows, pixels)
     assert job.source.labels.tolist() == ["cat", "dog", "cat", "dog", "dog", "cat"]
+
+
+def test_leading_zeros_may_first_appear_far_down(prepare, folder, small_chunks):
+    table = folder({"1.csv": "v,n\n" + "90210,1000\n" * 300, "2.csv": "v,n\n" + "10001,999\n00501,5\n"})
+    (table.parent / "whole.csv").write_text("v,n\n" + "90210,1000\n" * 300 + "10001,999\n00501,5\n")
+    for source in (table, table.parent / "whole.csv"):
+        assert cells_of(prepare(source).rows[-3:]) == {"v": ["90210", "10001", "00501"], "n": [1000, 999, 5]}
+
+
+def test_small_parts_with_titles_of_their_own_have_one_header(folder):
+    files = {f"{day}.csv": f"Mushrooms\nDay {day}\n\ncap,smell\n" + "x,p\nb,a\n" * 3 for day in range(5)}
+    summary = describe(folder(files))
+    assert ([column.name for column in summary.columns], summary.rows) == (["cap", "smell"], 30)

@@ -14,7 +14,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from decoct.data.formats.dialect import NO_SEPARATOR, Dialect, find_dialect, has_decimal_commas
-from decoct.data.formats.layout import LAYOUT_ROWS, Row, find_layout, is_value, without_blank_rows, without_totals
+from decoct.data.formats.layout import (
+    LAYOUT_ROWS,
+    MOST_TITLE_ROWS,
+    Row,
+    find_layout,
+    is_value,
+    without_blank_rows,
+    without_totals,
+)
 from decoct.data.formats.parts import Part, check_names, join_parts
 from decoct.data.formats.text import CHUNK_BYTES, HEAD_BYTES, LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
@@ -27,6 +35,7 @@ from decoct.errors import InputError
 from decoct.options import ReadOptions
 
 BYTES_PER_COLUMN = 2**14  # in a wide table's chunk, since each column of each batch costs a few calls
+CODE_DIGITS = range(4, 20)  # shorter numbers share a length by chance, and longer ones stay text anyway
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
 CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
 
@@ -44,8 +53,8 @@ def read_parts(parts: list[Part], options: ReadOptions, limits: Limits, like: Pr
             own = _first_lines(TextFile(part.path, options, limits))
         if not "".join(lines).strip():
             first, lines = part, own
-        elif shared := _shared_lines(lines, own):
-            lines = [*lines[:-1], lines[-1].rstrip("\r\n") + "\n", *own[shared:]]
+        else:
+            lines = [*lines[:-1], lines[-1].rstrip("\r\n") + "\n", *_below_repeats(own, lines)]
         if len(lines) > LAYOUT_ROWS or sum(map(len, lines)) > HEAD_BYTES // 4:
             break
     with first.named_in_errors():
@@ -59,6 +68,13 @@ def read_parts(parts: list[Part], options: ReadOptions, limits: Limits, like: Pr
 
 def _first_lines(file: TextFile) -> list[str]:
     return io.StringIO(file.head(), newline="").readlines()
+
+
+def _below_repeats(lines: list[str], earlier: list[str]) -> list[str]:
+    """What follows the header that `lines` repeat from `earlier`. Nothing, if they repeat none."""
+    top = {line.strip() for line in earlier[:MOST_TITLE_ROWS]} - {""}
+    repeats = [at for at, line in enumerate(lines[:MOST_TITLE_ROWS]) if line.strip() in top]
+    return lines[repeats[-1] + 1 :] if repeats else []
 
 
 def _shared_lines(lines: list[str], others: list[str]) -> int:
@@ -80,14 +96,7 @@ class _Reader:
         body = self._lay_out(lines)
         limits.check("columns", len(self._names), "The table")
         self._decimal = options.decimal or ("," if has_decimal_commas(body) else None)
-        self._conversion = pa.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=self._text_columns(body),
-            null_values=self._empties,
-            true_values=[],  # Arrow would take 1 and 0 for booleans too
-            false_values=[],
-            decimal_point=self._decimal or ".",
-        )
+        self._types, self._floors = self._text_columns(body), _floors(self._names, body)
 
     def _lay_out(self, lines: list[str], known: Sequence[str] = ()) -> list[Row]:
         """Finds the names and the lines above the data, and gives the first rows. `known` names mark the header."""
@@ -161,9 +170,27 @@ class _Reader:
             invalid_row_handler=lambda row: "error" if row.text.strip(cells.PADDING + dialect.separator) else "skip",
         )
         reading = pa.csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(text) + 1)
-        table = pa.csv.read_csv(pa.py_buffer(text or b"\n"), reading, parsing, self._conversion).combine_chunks()
-        if not table.num_rows:
+
+        def parsed(types: dict[str, pa.DataType]) -> pa.Table:
+            conversion = pa.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=types,
+                null_values=self._empties,
+                true_values=[],  # Arrow would take 1 and 0 for booleans too
+                false_values=[],
+                decimal_point=self._decimal or ".",
+            )
+            return pa.csv.read_csv(pa.py_buffer(text or b"\n"), reading, parsing, conversion).combine_chunks()
+
+        if not (table := parsed(self._types)).num_rows:
             return pa.record_batch([])
+        # Where all numbers had the same length so far, a smaller one may have lost its leading zeros.
+        whole = [name for name in self._floors if table[name].type == pa.int64()]
+        if shorter := [name for name in whole if 0 <= pc.min(table[name]).as_py() < self._floors[name]]:
+            texts = parsed(self._types | dict.fromkeys(shorter, cells.TEXT))
+            for name in shorter:
+                if pc.any(pc.match_substring_regex(texts[name], "^0[0-9]")).as_py():
+                    table = table.set_column(self._names.index(name), name, texts[name])
         return cells.cleaned(simple_batch(self._names, (column.chunk(0) for column in table.columns)), self._options)
 
     def _fault(self, number: int, chunk: bytes) -> InputError:
@@ -189,6 +216,16 @@ def _start(lines: list[str], options: ReadOptions) -> tuple[int, str | None]:
     skipped = options.skip_lines or 0
     hint = EXCEL_HINT.fullmatch("".join(lines[skipped : skipped + 1]))
     return (skipped + 1, options.separator or hint[1]) if hint else (skipped, options.separator)
+
+
+def _floors(names: list[str], body: list[Row]) -> dict[str, int]:
+    """For each column of digits that all have one length, such as postcodes, the least number of that length."""
+    floors = {}
+    for name, column in zip(names, zip(*body, strict=True), strict=False):
+        lengths = {len(cell) for cell in column if cell.isdecimal()}
+        if len(lengths) == 1 and min(lengths) in CODE_DIGITS:
+            floors[name] = 10 ** (min(lengths) - 1)
+    return floors
 
 
 def _respell(chunk: bytes, dialect: Dialect) -> bytes:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import schemathesis
 
@@ -20,3 +21,11 @@ def before_call(context, case, kwargs):
         path.update(job_id=os.environ["REAL_JOB"], name="points.npy")
     elif case.path.endswith("/events"):  # no worker runs here, so a queued job's events would never end
         path.update(job_id=os.environ["REAL_JOB"])
+
+
+@schemathesis.hook
+def after_call(context, case, response):
+    """Keeps count, since later requests delete what earlier ones made."""
+    if case.method == "POST" and response.status_code in (201, 202):
+        with Path("made").open("a") as made:
+            print(case.path, file=made)

@@ -35,5 +35,5 @@ def test_no_request_gets_a_server_error_or_an_undocumented_answer(tmp_path):
         ]
         run = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout[-6000:] + api.log.read_text()[-3000:]
-        made = [len(http.get(f"/v1/{kind}").json()["items"]) for kind in ("datasets", "jobs")]
+        made = [(tmp_path / "made").read_text().split().count(f"/v1/{kind}") for kind in ("datasets", "jobs")]
         assert min(made) > 2, "too few requests got past the first checks"

@@ -37,7 +37,6 @@ from decoct.options import ReadOptions
 BYTES_PER_COLUMN = 2**14  # in a wide table's chunk, since each column of each batch costs a few calls
 CODE_DIGITS = range(4, 20)  # shorter numbers share a length by chance, and longer ones stay text anyway
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
-CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
 
 
 def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Table:
@@ -88,8 +87,6 @@ class _Reader:
         head = "".join(lines[skipped:])
         if not head.strip():
             raise InputError("The table has no rows of data.")
-        if 100 * len(CONTROL_CHARACTERS.findall(head[:4096])) > len(head[:4096]):
-            raise InputError("The file is not text. Give it the extension of its format, such as .parquet or .xlsx.")
         limits.check("columns", max(max(map(line.count, "\t;|,")) for line in lines[:LAYOUT_ROWS]) + 1, "A line")
         self._dialect = find_dialect(head, separator, is_csv=".csv" in file.path.name.lower())
         self._options = options

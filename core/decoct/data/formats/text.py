@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from decoct.data.formats.archives import check_inflation
 from decoct.data.limits import Limits
@@ -17,15 +17,14 @@ CHUNK_BYTES = 2**23  # large enough that calls per column are few, small enough 
 HEAD_BYTES = 2**20  # from which a file's encoding and layout are worked out
 LONGEST_LINE = 2**26
 PROJECT_AFTER = 2**27  # unpacked bytes, after which a gzip file's ratio so far predicts its size
-# In order of preference. Other code pages cannot be told from cp1252 by a few names, so they need the option.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Other code pages cannot be told from cp1252 by a few names, so they need the option.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 
 
 class TextFile:
     def __init__(self, path: Path, options: ReadOptions, limits: Limits) -> None:
         self.path, self._limits = path, limits
-        start = next(self._unpacked(HEAD_BYTES), b"")
-        self.encoding = _known(options.encoding) if options.encoding else _encoding_of(start)
+        self.encoding = _known(options.encoding or _detected(next(self._unpacked(HEAD_BYTES), b"")))
         guessed = not options.encoding and not self.encoding.startswith("utf")
         self.notes = [f"The text was read as {self.encoding}. If letters look wrong, give its encoding."] * guessed
 
@@ -78,20 +77,18 @@ def lines_before(number: int, chunks: Iterator[bytes]) -> int:
     return sum(len(chunk.splitlines()) for chunk in islice(chunks, number))
 
 
-def _encoding_of(start: bytes) -> str:
-    whole_lines = start if len(start) < HEAD_BYTES or b"\0" in start[:4] else start[: start.rfind(b"\n") + 1] or start
-    matches = from_bytes(whole_lines, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    if not matches:
+def _detected(start: bytes) -> str | None:
+    return chardet.detect(start, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"]
+
+
+def _known(encoding: str | None) -> str:
+    if encoding is None:
         raise InputError("The file is not text in a usual encoding. Check its extension, or give the encoding option.")
-    return _known(min((match.encoding for match in matches), key=ENCODINGS.index))
-
-
-def _known(encoding: str) -> str:
     try:
         b"\0\0\0\0".decode(encoding, errors="ignore")
     except (LookupError, ValueError):
         raise InputError(f"encoding={encoding!r} is unknown. Give one such as utf-8 or cp1252.") from None
-    return codecs.lookup(encoding).name
+    return codecs.lookup(encoding).name.replace("ascii", "utf-8")  # of which it is a part, and which may follow
 
 
 def _last_line_end(text: bytes, quote: bytes, before: bytes) -> int:

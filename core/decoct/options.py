@@ -90,6 +90,8 @@ def _numbers_as_text(given: Any) -> Any:
 Kinds = Annotated[
     dict[str, Kind] | None, BeforeValidator(_as_kinds, json_schema_input_type=dict[str, Kind] | list[str] | str | None)
 ]
+Separator = Annotated[str, Field(pattern=r"^(tab|space|\\t|\t|[ !#-/:-@\[-`{-~])$")]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$"), _expects("auto, cpu, cuda or cuda:N")]
 Count = Annotated[int, Field(ge=1, le=2**31)]
 Width = Annotated[float, Field(ge=1e-6, le=1e6)]
 OneColumn = Annotated[str | int | None, _expects("a column's name or position")]
@@ -101,10 +103,8 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    separator: str | None = Field(
-        None,
-        pattern=r"^(tab|space|\\t|\t|[ !#-/:-@\[-`{-~])$",
-        description="What stands between a text table's cells: one punctuation mark, tab or space.",
+    separator: Annotated[Separator | None, _expects("one punctuation mark, tab or space")] = Field(
+        None, description="What stands between a text table's cells: one punctuation mark, tab or space."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, for numbers such as 1,234.")
     header: bool | None = Field(None, description="Whether a table's first row holds the column names.")
@@ -188,7 +188,7 @@ class Options(ReadOptions):
         True, description="Also score learners on the result, and compare a table's rows with real ones."
     )
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed, data, machine and threads repeat a result.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$", description="auto, cpu, cuda or cuda:N.")
+    device: Device = Field("auto", description="auto, cpu, cuda or cuda:N.")
 
     @model_validator(mode="before")
     @classmethod

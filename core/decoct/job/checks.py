@@ -26,7 +26,7 @@ def check_job(options: Options, summary: Summary, limits: Limits) -> None:
             "encoder='supervised'": options.encoder == "supervised",
         }
         for option in (name for name, given in needs.items() if given):
-            raise InputError(f"{option} needs labels, and the data has none. Give y, or name a column with label.")
+            raise InputError(f"{option} needs labels, and the data has none. {_how_to_label(summary)}")
     for column in (summary.columns[each] for each in columns.label if summary.kind == "table"):
         if options.task == "regression" and column.kind in ("category", "text"):
             raise InputError(
@@ -39,6 +39,12 @@ def check_job(options: Options, summary: Summary, limits: Limits) -> None:
         raise InputError("A pretrained encoder needs images or text. Name a text column with text, or use another.")
     if not pretrained and not columns.has_text:
         check_width(options, columns.width)
+
+
+def _how_to_label(summary: Summary) -> str:
+    has_columns = summary.columns or len(summary.shape) == 2
+    remedy = "Name their column with label." if has_columns else "Use a file with labels, or a folder for each class."
+    return f"{remedy} In Python, y can give them."
 
 
 def check_size(m: int, rows: int, classes: int | None, limits: Limits) -> None:

@@ -62,7 +62,7 @@ def _open_test(job: Job) -> Source:
         options, like = job.options.model_copy(update=own), job.vectoriser.preparation
         source = open_source(x, y, options, job.limits, like, own_layout=True)
         if job.task.outputs and source.labels is None:
-            raise InputError("It has no labels, and the data has. Give test=(x, y), or a labelled file.")
+            raise InputError("It has no labels, and the data has. Give a labelled file. In Python, test can be (x, y).")
         if source.labels is not None:
             job.task.to_targets(source.labels)  # all are checked, though only some are scored on
     job.notes += [f"In the test set: {note}" for note in source.notes]

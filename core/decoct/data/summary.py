@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 SAMPLE_ROWS = 5
 SAMPLE_COLUMNS = 200
@@ -19,6 +19,12 @@ class ColumnSummary(BaseModel):
     settled_by: str | None = None  # the read option that removes the problem
 
 
+class ImageClass(BaseModel):
+    name: str | None  # None where the images have no classes
+    count: int
+    thumbnails: list[str]  # JPEG files in base64
+
+
 class Summary(BaseModel):
     kind: Literal["array", "images", "table"]
     rows: int
@@ -29,3 +35,4 @@ class Summary(BaseModel):
     columns: list[ColumnSummary] = []
     sample: list[list[Any]] = []
     notes: list[str] = []
+    gallery: list[ImageClass] = Field([], repr=False)  # only `describe` fills it

@@ -76,7 +76,7 @@ def test_each_shard_names_its_own_classes(prepare, written, tmp_path):
 
 def test_an_uploads_summary_is_enough_to_check_a_job(prepare, written):
     path = written(hub_table())
-    summary = describe(path)
+    summary = describe(path).model_copy(update={"gallery": []})  # a job has no use for thumbnails
     assert (summary.kind, summary.shape, summary) == ("images", [30, 6, 8], prepare(path).source.summary)
     assert [(column.name, column.kind) for column in summary.columns] == [("image", "image"), ("label", "category")]
     check_job(Options(method="ld", label=-1, m=3, p=48), summary, Limits())

@@ -63,6 +63,7 @@ def summary_of(files: Files, options: ReadOptions, limits: Limits) -> Summary:
         else:
             contents = found.read(options, limits, None)
             summary = contents.summary(limits) if isinstance(contents, Matrix) else contents.summary()
+            summary.gallery = contents.gallery() if hasattr(contents, "gallery") else []
     summary.notes[:0] = found.notes
     return summary
 

@@ -17,6 +17,7 @@ from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.roles import listed
 from decoct.data.summary import Summary
+from decoct.data.thumbnails import gallery_of
 from decoct.options import ReadOptions
 
 Opener = Callable[[str], IO[bytes]]
@@ -31,7 +32,9 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
 def describe(path: Path, options: ReadOptions, limits: Limits) -> Summary:
     with _files(path, limits) as (names, opener):
         album, labels, notes = _survey(names, opener, options, limits, None)
-    return summarise(album.shape, np.empty(0), labels, notes, limits)
+        summary = summarise(album.shape, np.empty(0), labels, notes, limits)
+        summary.gallery = gallery_of(summary.rows, labels, album.images_at)
+    return summary
 
 
 @contextmanager

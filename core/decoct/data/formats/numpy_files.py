@@ -45,15 +45,27 @@ class StoredArray:
         self.count = math.prod(self.shape)
         if min(self.shape, default=0) < 0 or stream.tell() + self.count * self.dtype.itemsize > size:
             raise InputError(f"The file is cut short: it is too small for its array of shape {self.shape}.")
-        self._stream, self._offset = stream, None if start is None else start + stream.tell()
+        self._stream, self._header_bytes = stream, stream.tell()
+        self._offset = None if start is None else start + self._header_bytes
 
     def pieces(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The values in their stored order, by plain reads, which unlike a mapping leave nothing resident."""
+        self._stream.seek(self._header_bytes)
         for block in blocks(self.count, self.dtype.itemsize, BYTES_PER_READ):
             size = (block.stop - block.start) * self.dtype.itemsize
             if len(data := self._stream.read(size)) < size or not size:
                 raise InputError(f"The file is cut short: it is too small for its array of shape {self.shape}.")
             yield block, np.frombuffer(data, self.dtype)
+
+    def rows_at(self, rows: list[int], path: Path) -> Iterator[np.ndarray]:
+        """For ascending rows. A compressed array is inflated only as far as the last of them."""
+        if self.order == "F":
+            yield from self.load(path)[rows]
+            return
+        size = self.count // self.shape[0] * self.dtype.itemsize
+        for row in rows:
+            self._stream.seek(self._header_bytes + row * size)
+            yield np.frombuffer(self._stream.read(size), self.dtype).reshape(self.shape[1:])
 
     def load(self, path: Path) -> np.ndarray:
         if self._offset is not None and self.count * self.dtype.itemsize:
@@ -79,7 +91,12 @@ def describe(path: Path, options: ReadOptions, limits: Limits) -> Summary:
             if piece.dtype.kind == "f" and not (finite := np.isfinite(piece)).all():
                 place = np.unravel_index(block.start + finite.argmin(), x.shape, x.order)
                 raise not_finite(piece[finite.argmin()], *divmod(int(np.ravel_multi_index(place, x.shape)), width))
-        return summarise(x.shape, head, y, notes, limits)
+        summary = summarise(x.shape, head, y, notes, limits)
+        if summary.kind == "images":
+            from decoct.data.thumbnails import gallery_of  # which loads Pillow
+
+            summary.gallery = gallery_of(summary.rows, y, lambda rows: x.rows_at(rows, path))
+        return summary
 
 
 @contextmanager

@@ -69,8 +69,14 @@ class Album:
             x[row] = decoding.fitted(pixels, self.shape[1:])
         return x
 
-    def _decoded(self) -> Iterator[tuple[str, np.ndarray]]:
-        for name, file in self._files():
+    def images_at(self, rows: list[int]) -> Iterator[np.ndarray]:
+        """In the files' order, each at its own depth."""
+        return (decoding.fitted(pixels, self.shape[1:]) for _, pixels in self._decoded(set(rows)))
+
+    def _decoded(self, only: set[int] | None = None) -> Iterator[tuple[str, np.ndarray]]:
+        for row, (name, file) in enumerate(self._files()):
+            if only is not None and row not in only:
+                continue
             with decoding.opened(name, file, self._limits) as image:
                 pixels = decoding.pixels_of(name, image, file, max(self.shape[1:3]))
             if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():

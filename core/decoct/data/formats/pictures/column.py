@@ -17,10 +17,11 @@ from decoct.data.formats.pictures.decoding import is_image
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.roles import listed
-from decoct.data.summary import Summary
+from decoct.data.summary import ImageClass, Summary
 from decoct.data.tables import cells
 from decoct.data.tables.store import BatchStore
 from decoct.data.tables.table import HELD_BATCH_BYTES, Batches, Table, simple_batch
+from decoct.data.thumbnails import gallery_of
 from decoct.errors import InputError
 from decoct.options import Options, ReadOptions
 
@@ -79,6 +80,13 @@ class ImageTable(Table):
                 column.kind, column.missing, column.distinct = "image", 0, None
         images = summarise(self.album.shape, np.empty(0), None, self.notes, self._limits)
         return images.model_copy(update={"columns": table.columns, "sample": table.sample})
+
+    def gallery(self) -> list[ImageClass]:
+        """No label is chosen yet, so the classes are those of the likeliest column."""
+        likely = [at for at, each in enumerate(self.profiles) if each.name.lower() == "label"]
+        likely += [at for at, each in enumerate(self.profiles) if each.kind == "category"]
+        labels = np.array(self.store.columns(likely[:1])[0].to_pylist(), object) if likely else None
+        return gallery_of(self.store.rows, labels, self.album.images_at)
 
     def _set_images_aside(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         name = self._pictured[0]

@@ -1,7 +1,7 @@
 import hashlib
 import random
 
-from backends import succeed
+from backends import put, succeed
 from services import refusal, submit, upload
 
 CONTENT = random.Random(0).randbytes(3 * 2**20)
@@ -38,6 +38,18 @@ def test_downloads(either):
     beyond = http.get(url, headers={"Range": f"bytes={SIZE}-"})
     refusal(beyond, 416, "bad_range")
     assert beyond.headers["content-range"] == f"bytes */{SIZE}"
+
+
+def test_a_downloads_name_tells_jobs_apart_and_stays_one_harmless_name(http):
+    job = submit(http, upload(http))
+    record = http.backend.leases.claim("any")
+    put(http.backend, f"{record.prefix}/bundle.zip", b"")
+    artifacts = [{"name": "bundle.zip", "size": 0, "sha256": ""}]
+    http.backend.leases.succeed(record, {"data": 'Größe"; a=b.csv.gz', "m": 9}, artifacts, {})
+    rest = f"e_a_b-bdc-9-{job[-6:]}-bundle.zip"
+    assert http.head(f"/v1/jobs/{job}/artifacts/bundle.zip").headers["content-disposition"] == (
+        f"attachment; filename=\"Gr__{rest}\"; filename*=UTF-8''Gr%C3%B6%C3%9F{rest}"
+    )
 
 
 def test_the_report_is_shown_in_a_sandbox_without_scripts(http):

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePath
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
@@ -11,6 +12,7 @@ from decoct_app.api.caller import Caller
 from decoct_app.api.problems import documented, problem
 from decoct_app.api.routes.jobs import Found
 from decoct_worker.failures import Refusal
+from decoct_worker.records import JobRecord
 
 router = APIRouter(prefix="/v1/jobs/{job_id}/artifacts", tags=["artifacts"])
 
@@ -57,13 +59,23 @@ async def download_artifact(
         return problem("bad_range", f"{name} has {size:,} bytes.", {"Content-Range": f"bytes */{size}"})
     headers |= {
         "Content-Length": str(end - start),
-        "Content-Disposition": f'{"inline" if suffix == ".html" else "attachment"}; filename="{name}"',
+        "Content-Disposition": f"{'inline' if suffix == '.html' else 'attachment'}; {_file_names(job, name)}",
         "Content-Security-Policy": POLICY,
         "X-Content-Type-Options": "nosniff",
         **({"Content-Range": f"bytes {start}-{end - 1}/{size}"} if span else {}),
     }
     chunks = () if request.method == "HEAD" else await caller.backend.blobs.stream(f"{job.prefix}/{name}", span)
     return StreamingResponse(chunks, 206 if span else 200, headers, MEDIA_TYPES.get(suffix, "application/octet-stream"))
+
+
+def _file_names(job: JobRecord, artifact: str) -> str:
+    """A name that tells jobs apart, such as wine-ld-50-3d1e54-bundle.zip: in ASCII, and then in full (RFC 6266)."""
+    diagnostics = job.diagnostics or {}
+    data = re.sub(r"\W+", "_", (diagnostics.get("data") or "").partition(".")[0])[:40].strip("_")
+    name = "-".join(
+        str(each) for each in (data, job.options["method"], diagnostics.get("m"), job.id[-6:], artifact) if each
+    )
+    return f"filename=\"{re.sub('[^ -~]', '_', name)}\"; filename*=UTF-8''{quote(name)}"
 
 
 def _span(header: str, size: int) -> tuple[int, int] | None:

@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
-from decoct.data.summary import Summary
+from decoct.data.summary import ImageClass, Summary
 from decoct.options import Options, ReadOptions
 from decoct_worker.status import FINAL, Status
 
@@ -60,8 +61,10 @@ class Dataset(Summary):
     address: str | None = Field(None, description="Null for an upload.")
     size: int = Field(description="In bytes.")
     sha256: str
-    read_options: dict[str, Any] = Field(description="Those given with the upload. Its jobs inherit them.")
+    read_options: dict[str, Any] = Field(description="Those that it was last read with. Its jobs inherit them.")
     created_at: datetime
+    # It has a route of its own, so that lists stay small.
+    gallery: SkipJsonSchema[list[ImageClass]] = Field([], exclude=True, repr=False)
 
 
 class JobRequest(Options):
@@ -78,7 +81,7 @@ class JobRequest(Options):
 
     dataset_id: Id = Field(description="The dataset to distil.")
     test_dataset_id: Id | None = Field(
-        None, description="A dataset to measure on, in place of held-out rows. It is read as it was uploaded."
+        None, description="A dataset to measure on, in place of held-out rows. It keeps its own options for reading."
     )
     encoder_from: Id | None = Field(None, description="A succeeded job whose encoder to reuse.")
     model: str | None = Field(None, description="The pretrained encoder: one of the models that the server allows.")

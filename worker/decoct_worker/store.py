@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session
@@ -66,6 +66,16 @@ class Store:
             if isinstance(record, JobRecord):
                 self._admit(session, record)
             session.add(record)
+        return record
+
+    def reread(self, id: str, read_options: dict[str, Any], summary: dict[str, Any]) -> DatasetRecord:
+        """A job has its own copy of its dataset's options, but reads a test set's when it starts."""
+        with self._database.locked(self._owner) as session:
+            record = self._get(session, DatasetRecord, id)
+            testing = select(JobRecord.id).where(JobRecord.status.in_(ACTIVE), JobRecord.test_dataset_id == id)
+            if user := session.scalar(testing.limit(1)):
+                raise Refusal("dataset_in_use", f"Job {user} still tests on this dataset. Wait for it, or cancel it.")
+            record.read_options, record.summary = read_options, summary
         return record
 
     def full(self) -> Refusal:

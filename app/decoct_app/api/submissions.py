@@ -25,14 +25,14 @@ def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> 
     store, mark = caller.store, fingerprint(request.model_dump(exclude_defaults=True))
     if earlier := store.earlier(JobRecord, idempotency_key, mark):
         return earlier
-    dataset = _readable(caller, request.dataset_id)
+    dataset = readable(caller, request.dataset_id)
     options = parse_options(
         layered(dataset.read_options, request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True))
     )
     summary = _summary(caller, dataset, options)
     check_job(options, summary, caller.backend.settings.limit)
     if request.test_dataset_id is not None:
-        _check_test(_readable(caller, request.test_dataset_id), summary)
+        _check_test(readable(caller, request.test_dataset_id), summary)
     if request.encoder_from is None:
         _check_model(options, summary, caller.backend.settings.models)
     elif (status := store.get(JobRecord, request.encoder_from).status) != "succeeded":
@@ -52,7 +52,7 @@ def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> 
     return job
 
 
-def _readable(caller: Caller, dataset_id: str) -> DatasetRecord:
+def readable(caller: Caller, dataset_id: str) -> DatasetRecord:
     dataset, settings = caller.store.get(DatasetRecord, dataset_id), caller.backend.settings
     if dataset.source:
         source = BucketSource(**dataset.source)
@@ -66,6 +66,10 @@ def _summary(caller: Caller, dataset: DatasetRecord, options: Options) -> Summar
     read_options: dict[str, Any] = options.for_reading().model_dump(exclude_defaults=True)
     if read_options == dataset.read_options:
         return Summary(**dataset.summary)
+    return read_anew(caller, dataset, read_options)
+
+
+def read_anew(caller: Caller, dataset: DatasetRecord, read_options: dict[str, Any]) -> Summary:
     with scratch_folder(caller.backend.settings) as scratch:
         if dataset.source:
             return caller.reader.describe_bucket(dataset.source["address"], scratch, read_options).summary

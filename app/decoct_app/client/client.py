@@ -114,6 +114,11 @@ class Client:
         answer = self._connection.call("POST", "/v1/datasets/register", json=body, headers=headers)
         return Dataset.model_validate_json(answer)
 
+    def reread(self, dataset_id: str, **read_options: Any) -> Dataset:
+        """Has the server read a dataset anew, with these options in place of all its earlier ones."""
+        answer = self._connection.call("PUT", _path("datasets", dataset_id) + "/read_options", json=read_options)
+        return Dataset.model_validate_json(answer)
+
     def submit(self, dataset_id: str, *, idempotency_key: str | None = None, **options: Any) -> Job:
         """Queues a job. Give an `idempotency_key` of your own to make a rerun of your whole program safe too."""
         body, headers = {"dataset_id": dataset_id, **options}, {"Idempotency-Key": idempotency_key or uuid4().hex}

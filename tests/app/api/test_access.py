@@ -40,11 +40,13 @@ def test_a_key_sees_only_its_own(start):
     assert [http.get(f"/v1/{kind}").json()["items"] for kind in ("datasets", "jobs")] == [[], []]
     for method, path in [
         *((method, path) for method in ("GET", "DELETE") for path in (f"datasets/{dataset}", f"jobs/{job}")),
+        ("GET", f"datasets/{dataset}/gallery"),
         ("GET", f"jobs/{job}/events"),
         ("GET", f"jobs/{job}/artifacts/points"),
         ("POST", f"jobs/{job}/cancel"),
     ]:
         refusal(http.request(method, f"/v1/{path}"), 404, "not_found")
+    refusal(http.put(f"/v1/datasets/{dataset}/read_options", json={}), 404, "not_found")
     own = {**request, "dataset_id": upload(http)}
     for borrowed in (request, {**own, "test_dataset_id": dataset}, {**own, "encoder_from": job}):
         refusal(http.post("/v1/jobs", json=borrowed, headers={"Idempotency-Key": "a"}), 404, "not_found")

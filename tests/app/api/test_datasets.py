@@ -1,8 +1,12 @@
 import hashlib
 import io
+import zipfile
+from base64 import b64decode
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 
 from backends import keys
 from services import npz, refusal, submit, upload
@@ -48,6 +52,65 @@ def test_jobs_inherit_the_uploads_read_options_and_may_change_them(http):
     request = {"dataset_id": dataset["id"], "method": "ld", "label": "town"}
     refusal(http.post("/v1/jobs", json=request), 422, "invalid_input")
     assert http.post("/v1/jobs", json={**request, "header": True}).json()["options"]["separator"] == ";"
+
+
+def reread(http, dataset, **options):
+    return http.put(f"/v1/datasets/{dataset}/read_options", json=options)
+
+
+def test_a_stored_dataset_is_read_anew_with_options_that_replace_the_earlier(either):
+    http = either
+    dataset = upload(http, TABLE, "people.csv", header=False)
+    earlier = submit(http, dataset)
+    anew = reread(http, dataset, kinds={"town": "text"}, missing=[]).json()
+    assert (anew["id"], anew["rows"], anew["columns"][1]["kind"]) == (dataset, 30, "text")
+    assert anew["read_options"] == {"kinds": {"town": "text"}, "missing": []}
+    assert "^" not in refusal(reread(http, dataset, separator="ab"), 422, "invalid_request")
+    assert "'city'" in refusal(reread(http, dataset, kinds={"city": "text"}), 422, "invalid_input")
+    assert (http.get(f"/v1/datasets/{dataset}").json(), len(keys(http.backend))) == (anew, 1)
+    assert http.get(f"/v1/jobs/{earlier}").json()["options"]["header"] is False
+    assert http.get(f"/v1/jobs/{submit(http, dataset)}").json()["options"]["missing"] == []
+
+
+def test_a_test_set_is_not_read_anew_under_a_waiting_job(http):
+    test = upload(http)
+    job = submit(http, upload(http), test_dataset_id=test)
+    assert job in refusal(reread(http, test, scale="common"), 409, "dataset_in_use")
+    http.post(f"/v1/jobs/{job}/cancel")
+    assert reread(http, test, scale="common").json()["read_options"] == {"scale": "common"}
+
+
+def image_file(kind, images, labels):
+    """A file's name and content."""
+    file = io.BytesIO()
+    pngs = [io.BytesIO() for _ in images]
+    for image, png in zip(images, pngs, strict=True):
+        Image.fromarray(image).save(png, "PNG")
+    if kind == "zip":
+        with zipfile.ZipFile(file, "w") as archive:
+            for number, png in enumerate(pngs):
+                archive.writestr(f"{labels[number]}/{number}.png", png.getvalue())
+    elif kind == "parquet":
+        pd.DataFrame({"image": [each.getvalue() for each in pngs], "label": labels}).to_parquet(file)
+    else:
+        x = {"floats": images.transpose(0, 3, 1, 2) / 255, "fortran": np.asfortranarray(images)}.get(kind, images)
+        (np.savez if kind == "stored" else np.savez_compressed)(file, x=x, y=labels)
+    return f"images.{kind if kind in ('zip', 'parquet') else 'npz'}", file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["zip", "parquet", "stored", "floats", "fortran"])
+def test_images_have_a_gallery_of_their_classes(http, kind):
+    channels = np.array([2, 0] * 20 + [0] * 5)
+    images = np.broadcast_to(255 * np.eye(3, dtype=np.uint8)[channels, None, None], (45, 8, 6, 3))
+    name, content = image_file(kind, images, np.where(channels, "blue", "red"))
+    dataset = post(http, content, name).json()
+    gallery = http.get(f"/v1/datasets/{dataset['id']}/gallery").json()
+    assert [(each["name"], each["count"]) for each in gallery] == [("blue", 20), ("red", 25)]
+    for each, channel in zip(gallery, (2, 0), strict=True):
+        shown = np.array([Image.open(io.BytesIO(b64decode(one))) for one in each["thumbnails"]])
+        assert shown.shape == (15, 48, 36, 3)
+        assert (shown.argmax(3) == channel).all()
+    assert "gallery" not in dataset
 
 
 def test_an_unreadable_upload_names_its_cause_and_leaves_nothing(http):

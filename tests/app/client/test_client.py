@@ -206,3 +206,10 @@ def test_slips_are_refused_before_any_request(tmp_path, plants_csv):
 def test_the_client_loads_no_torch():
     code = "import sys, decoct_app.client; assert not {'torch', 'fastapi', 'celery'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_dataset_is_read_anew_without_a_second_upload(sdk, plants_xlsx):
+    dataset = sdk.upload(plants_xlsx)
+    anew = sdk.reread(dataset.id, sheet="autumn")
+    assert (dataset.rows, anew.rows, anew.read_options) == (200, 100, {"sheet": "autumn"})
+    assert list(sdk.datasets()) == [anew]

@@ -7,9 +7,13 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
+from decoct.data.summary import ImageClass, Summary
+from decoct.options import ReadOptions
 from decoct_app.api.access import JSON_BYTES
 from decoct_app.api.caller import PAGE_SIZE, After, Caller, IdempotencyKey, Limit, fingerprint
+from decoct_app.api.departures import Check, while_connected
 from decoct_app.api.problems import documented
+from decoct_app.api.submissions import read_anew, readable
 from decoct_app.api.uploads import Upload, receive
 from decoct_app.schemas import Dataset, Page, Registration, UploadQuery
 from decoct_worker.failures import Refusal
@@ -49,7 +53,9 @@ async def upload_dataset(
     read_options = query.for_reading().model_dump(exclude_defaults=True)
     async with contextmanager_in_threadpool(scratch_folder(caller.backend.settings)) as scratch:
         upload = await receive(request, query.name, scratch, most, too_large)
-        record = await to_thread.run_sync(_keep, caller, upload, read_options, idempotency_key, limiter=_KEEPING)
+        async with while_connected(request) as check:
+            arguments = (caller, upload, read_options, idempotency_key, check)
+            record = await to_thread.run_sync(_keep, *arguments, limiter=_KEEPING)
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     return _view(record)
 
@@ -83,6 +89,27 @@ def get_dataset(caller: Caller, dataset_id: str) -> Dataset:
     return _view(caller.store.get(DatasetRecord, dataset_id))
 
 
+@router.get("/{dataset_id}/gallery", responses=documented("not_found"))
+def get_gallery(caller: Caller, dataset_id: str) -> list[ImageClass]:
+    """The classes of a dataset of images, with thumbnails as JPEG files in base64. Empty for other data."""
+    return Summary(**caller.store.get(DatasetRecord, dataset_id).summary).gallery
+
+
+@router.put(
+    "/{dataset_id}/read_options",
+    max_body_size=JSON_BYTES,
+    responses=documented(
+        *("bad_request", "not_found", "dataset_in_use", "too_large", "out_of_disk"),
+        *("source_changed", "address_not_allowed"),
+        *("invalid_request", "invalid_input", "limit_exceeded", "out_of_memory"),
+    ),
+)
+async def reread_dataset(request: Request, caller: Caller, dataset_id: str, options: ReadOptions) -> Dataset:
+    """Reads the dataset anew, with these options in place of all its earlier ones. A refusal changes nothing."""
+    async with while_connected(request) as check:
+        return _view(await to_thread.run_sync(_reread, caller, dataset_id, options, check, limiter=_KEEPING))
+
+
 @router.delete("/{dataset_id}", status_code=204, responses=documented("not_found", "dataset_in_use"))
 def delete_dataset(caller: Caller, dataset_id: str) -> None:
     """Its finished jobs keep their results."""
@@ -99,7 +126,9 @@ def _allowance(caller: Caller, idempotency_key: str | None) -> tuple[int, Refusa
     return limit, Refusal("too_large", f"The file is over this server's limit of {limit:,} bytes.")
 
 
-def _keep(caller: Caller, upload: Upload, read_options: dict[str, Any], idempotency_key: str | None) -> DatasetRecord:
+def _keep(
+    caller: Caller, upload: Upload, read_options: dict[str, Any], idempotency_key: str | None, check: Check
+) -> DatasetRecord:
     record = DatasetRecord(
         id=new_id(),
         name=upload.file.name,
@@ -114,12 +143,21 @@ def _keep(caller: Caller, upload: Upload, read_options: dict[str, Any], idempote
     record.summary = caller.reader.describe(upload.file, read_options).model_dump()
     caller.backend.blobs.put(record.key, upload.file)
     try:
+        if idempotency_key is None:  # with one, a caller that was cut off comes back for the dataset
+            check()
         kept = caller.store.add(record)  # if a repeat got there first, the sweeper takes this copy
     except Refusal:
         caller.backend.blobs.delete(record.prefix)
         raise
     log.info("dataset stored", extra={"dataset_id": kept.id, "owner": caller.owner, "size": kept.size})
     return kept
+
+
+def _reread(caller: Caller, dataset_id: str, options: ReadOptions, check: Check) -> DatasetRecord:
+    read_options = options.model_dump(exclude_defaults=True)
+    summary = read_anew(caller, readable(caller, dataset_id), read_options)
+    check()
+    return caller.store.reread(dataset_id, read_options, summary.model_dump())
 
 
 def _register(caller: Caller, registration: Registration, idempotency_key: str | None) -> DatasetRecord:

@@ -12,7 +12,7 @@ from PIL import Image
 from decoct_app.client import Client
 from services import serving
 
-KEYS = [f"a-key-for-one-test-{number:03}" for number in range(100)]
+KEYS = [f"a-key-for-one-test-{number:03}" for number in range(200)]
 _unused_keys = iter(KEYS)
 
 

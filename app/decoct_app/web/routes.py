@@ -2,17 +2,18 @@
 
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, HTTPException, Response
 
-from decoct.options import ReadOptions
+from decoct.evaluation.wording import LOWER_IS_BETTER, METRIC_NAMES
+from decoct.options import Kind, ReadOptions
 from decoct_app.schemas import JobRequest
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 PAGE_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 # A report brings its own styles and pictures. It is put into this empty frame, so the page need not allow those.
 FRAME = "frame.html"
@@ -30,9 +31,11 @@ async def page() -> Response:
 
 @router.get("/assets/options.json")
 async def option_schemas() -> dict[str, Any]:
-    """What the page builds its forms from, so that a new option appears there by itself."""
+    """What the page builds its forms from, so that a new option, kind or metric appears there by itself."""
     fields = JobRequest.model_json_schema()["properties"]
-    return {"read": {name: fields.pop(name) for name in ReadOptions.model_fields}, "job": fields}
+    read = {name: fields.pop(name) for name in ReadOptions.model_fields}
+    metrics = {each: {"name": name, "lower_is_better": each in LOWER_IS_BETTER} for each, name in METRIC_NAMES.items()}
+    return {"read": read, "job": fields, "kinds": get_args(Kind), "metrics": metrics}
 
 
 @router.get("/assets/{name}")

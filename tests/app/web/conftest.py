@@ -31,3 +31,27 @@ def page(browser):
         tab.on("request", lambda sent: "//127.0.0.1:" in sent.url or sent.url[:5] == "data:" or faults.append(sent.url))
         yield tab
     assert faults == []
+
+
+@pytest.fixture
+def signed_in(page, keyed_server, api_key):
+    page.add_init_script(f"sessionStorage.setItem('decoct-api-key', '{api_key}')")
+    page.goto(keyed_server.url)
+    expect(page.locator("#welcome")).to_be_visible()
+    return page
+
+
+@pytest.fixture
+def plants(sdk, plants_csv):
+    return sdk.upload(plants_csv)
+
+
+@pytest.fixture
+def quick_job(sdk, plants):
+    """Runs a job that takes a moment."""
+
+    def run(**options):
+        quick = {"method": "bdc", "m": 9, "effort": "low", "evaluate": False, "output": "rows"}
+        return sdk.wait(sdk.submit(plants.id, **quick | options).id)
+
+    return run

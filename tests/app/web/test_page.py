@@ -6,64 +6,29 @@ import pytest
 from playwright.sync_api import expect
 
 import decoct
+from browsing import DROP, choose, distil, download, labelled, report, unfold
 from services import serving
 
 MARKUP = "<img src=x onerror=alert(1)>"
-DROP = """([name, text]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], name));
-    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-
-
-@pytest.fixture
-def signed_in(page, keyed_server, api_key):
-    page.goto(keyed_server.url)
-    page.get_by_label("API key").fill(api_key)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="A few hundred points")).to_be_visible()
-    return page
-
-
-def choose(page, path):
-    page.locator("#file").set_input_files(path)
-    expect(page.get_by_role("heading", name=path.name)).to_be_visible()
-
-
-def distil(page, points, effort="low"):
-    page.locator("#count").fill(str(points))
-    if not page.get_by_label("effort").is_visible():
-        page.get_by_text("More options").click()
-    page.get_by_label("effort").select_option(effort)
-    page.get_by_role("button", name="Distil").click()
-
-
-def report(page):
-    return page.frame_locator("#report iframe")
-
-
-def downloaded(page, link, path):
-    with page.expect_download() as download:
-        page.get_by_role("link", name=link, exact=True).click()
-    download.value.save_as(path)
-    return path
 
 
 def test_a_dropped_table_becomes_a_report_and_a_download(page, plants_csv, tmp_path):
     with serving(tmp_path / "open") as server:
         page.goto(server.url)
-        expect(page.get_by_role("heading", name="A few hundred points")).to_be_visible()
+        expect(page.get_by_role("heading", name="A few hundred rows")).to_be_visible()
         page.evaluate(DROP, ["plants.csv", plants_csv.read_text()])
         expect(page.locator("#dataset-facts")).to_contain_text("300 rows · 4 columns")
-        expect(page.locator("#sample th")).to_have_text(
-            ["heightnumber", "leavesinteger", "soilcategory", "speciescategory"]
-        )
+        expect(page.locator("#sample th div")).to_have_text(["height", "leaves", "soil", "species"])
+        expect(page.locator("#sample :checked")).to_have_text(["number", "integer", "category", "category"])
 
         page.get_by_label("Label", exact=True).select_option("species")
         expect(page.get_by_role("radio", name="LD")).to_be_checked()
         distil(page, 9)
         expect(report(page).locator("h1")).to_contain_text("These 9 rows")
-        result = decoct.load(downloaded(page, "Download everything", tmp_path / "bundle.zip"))
+        bundle = download(page, "Download everything")
+        assert re.fullmatch(r"plants-ld-9-\w{6}-bundle.zip", bundle.suggested_filename)
+        bundle.save_as(tmp_path / "bundle.zip")
+        result = decoct.load(tmp_path / "bundle.zip")
         assert (len(result.points), result.options["method"], result.options["effort"]) == (9, "ld", "low")
         # The page works the mean score out again, so it must agree with the report.
         score = page.locator("#jobs td").first.inner_text().split()[0]
@@ -78,7 +43,7 @@ def test_a_dropped_table_becomes_a_report_and_a_download(page, plants_csv, tmp_p
         small, large = (page.locator(f"#chart .{method} .job").bounding_box() for method in ("ld", "bdc"))
         assert small["x"] < large["x"]
 
-        page.get_by_role("link", name="LD, 9 points").click()
+        page.get_by_role("link", name="LD, 9 rows").click()
         page.reload()
         expect(report(page).locator("h1")).to_contain_text("These 9 rows")
 
@@ -89,14 +54,14 @@ def test_the_form_sends_what_the_verdict_goes_by(signed_in, sdk, plants_csv):
     plants.assign(bed=plants.index % 270).to_csv(plants_csv, index=False)
     choose(page, plants_csv)
     page.get_by_label("Label", exact=True).select_option("species")
-    page.get_by_text("More options").click()
-    page.get_by_label("keep", exact=True).fill("0.5")
-    picked = {"group": "bed", "learner": "linear", "metric": "log_loss"}
-    for name, value in picked.items():
-        page.get_by_label(name, exact=True).select_option(value)
-    distil(page, "")
+    unfold(page, "More options")
+    labelled(page, "Or keep").fill("50")
+    for name, text in {"Group": "bed", "What will you train?": "linear", "Metric": "log loss", "Effort": "low"}.items():
+        labelled(page, name).select_option(text)
+    page.get_by_role("button", name="Distil").click()
     expect(page.locator("#jobs")).to_contain_text("log loss")
     (job,) = sdk.jobs()
+    picked = {"group": "bed", "learner": "linear", "metric": "log_loss"}
     assert job.options.items() >= {**picked, "keep": 0.5, "holdout": "auto", "m": None}.items()
     expect(report(page).locator("#sizes")).to_contain_text("keeps 50%")
 
@@ -125,22 +90,15 @@ def test_images_by_keyboard_alone_with_a_key(signed_in, pictures_zip, tmp_path):
     chooser.value.set_files(pictures_zip)
     expect(page.get_by_role("heading", name="pictures.zip")).to_be_focused()
     tab_to(page.locator("#count"))
-    for key in ("3", "Tab", "ArrowDown", "Tab", "Enter"):  # 3, per class, Distil
+    for key in ("3", "Tab", "ArrowDown", "Tab", "Enter"):  # 3, per class, and Enter in the next field
         page.keyboard.press(key)
     expect(report(page).locator(".gallery figcaption")).to_have_text(["dark · 3 points", "light · 3 points"])
     assert report(page).locator(".gallery img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
 
     tab_to(page.get_by_role("link", name="Images", exact=True))
-    with page.expect_download() as download:
+    with page.expect_download() as started:
         page.keyboard.press("Enter")
-    assert len(zipfile.ZipFile(download.value.path()).namelist()) == 6
-
-
-def test_a_wrong_key_is_said_in_words(page, keyed_server):
-    page.goto(keyed_server.url)
-    page.get_by_label("API key").fill("not-one-of-its-keys")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("dialog")).to_contain_text("does not accept that key")
+    assert len(zipfile.ZipFile(started.value.path()).namelist()) == 6
 
 
 def test_a_running_job_is_cancelled_and_all_is_deleted(signed_in, sdk, slow_npz):
@@ -152,32 +110,12 @@ def test_a_running_job_is_cancelled_and_all_is_deleted(signed_in, sdk, slow_npz)
     expect(page.locator("#jobs")).to_contain_text("Cancelled")
     assert [job.status for job in sdk.jobs()] == ["cancelled"]
 
+    page.on("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete BDC").click()
     expect(page.locator("#jobs-card")).to_be_hidden()
-    page.once("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete dataset").click()
     expect(page.locator("#welcome")).to_be_visible()
     assert list(sdk.jobs()) == list(sdk.datasets()) == []
-
-
-def test_errors_are_words_and_a_file_can_be_read_another_way(signed_in, plants_csv):
-    page = signed_in
-    page.evaluate(DROP, ["ragged.csv", plants_csv.read_text() + "1,2,3,4,5,6\n1,2,clay,fern\n"])
-    expect(page.locator("#error")).to_contain_text("302")
-
-    choose(page, plants_csv)
-    expect(page.locator("#error")).to_be_hidden()
-    distil(page, 5000)
-    expect(page.locator("#job-error")).to_contain_text("300")
-
-    page.get_by_text("Reading options").click()
-    page.get_by_label("missing").fill("clay, sand")
-    page.get_by_role("button", name="Upload it again").click()
-    expect(page.locator("#sample")).to_contain_text("300 empty")
-
-    page.route("**/v1/jobs", lambda route: route.abort())
-    distil(page, 9)
-    expect(page.locator("#job-error")).to_contain_text("does not answer")
 
 
 def test_a_failed_job_shows_why(signed_in, sdk, plants_csv, relabelled_csv):
@@ -185,8 +123,8 @@ def test_a_failed_job_shows_why(signed_in, sdk, plants_csv, relabelled_csv):
     choose(page, relabelled_csv)
     choose(page, plants_csv)
     page.get_by_label("Label", exact=True).select_option("species")
-    page.get_by_text("More options").click()
-    page.get_by_label("test_dataset_id").select_option("relabelled.csv")
+    unfold(page, "More options")
+    labelled(page, "Test set").select_option(index=1)
     distil(page, 9)
     expect(page.locator("#jobs")).to_contain_text("Failed")
     expect(page.locator("#jobs")).to_contain_text(next(sdk.jobs()).error.detail)

@@ -1,20 +1,29 @@
-// The list of datasets, and how the open one was read.
+// The list of datasets.
 
 import { get } from "./api.js";
-import { byId, bytes, counted, element, guarded, whole } from "./dom.js";
+import { byId, counted, element, guarded } from "./dom.js";
 
-const MOST_COLUMNS = 100;
+const PAGE_SIZE = 30;
 
-export const datasets = [];
+export let datasets = [];
+let pages = 1;
+let latestRequest = 0;
 
-/** Lists the newest datasets, or with `after` adds older ones. */
-export async function listDatasets(after) {
-  const page = await get(`v1/datasets?${new URLSearchParams({ limit: 30, ...(after && { after }) })}`);
-  datasets.splice(after ? datasets.length : 0, Infinity, ...page.items);
+export async function listDatasets() {
+  const [request, found] = [++latestRequest, []];
+  let after = "";
+  for (let count = 0; count < pages && after !== null; count++) {
+    const page = await get(`v1/datasets?${new URLSearchParams({ limit: PAGE_SIZE, ...(after && { after }) })}`);
+    found.push(...page.items);
+    after = page.next;
+  }
+  if (request !== latestRequest) return;
+  byId("more-datasets").hidden = !after;
+  byId("more-datasets").onclick = guarded(() => (pages++, listDatasets()));
+  if (JSON.stringify(found) === JSON.stringify(datasets)) return; // so that the keyboard's focus stays
+  datasets = found;
   byId("datasets").replaceChildren(...datasets.map(entry));
   byId("datasets-title").hidden = !datasets.length;
-  byId("more-datasets").hidden = !page.next;
-  byId("more-datasets").onclick = guarded(() => listDatasets(page.next));
   markOpenDataset();
 }
 
@@ -24,34 +33,10 @@ export function markOpenDataset() {
   }
 }
 
-function entry(dataset) {
-  const day = new Date(dataset.created_at).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
-  const facts = element("small", {}, `${counted(dataset.rows, "row")} · ${day}`);
-  return element("li", {}, element("a", { href: `#${dataset.id}`, title: dataset.name }, dataset.name, facts));
+export function datasetFacts({ rows, kind, created_at }) {
+  const day = new Date(created_at).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+  return `${counted(rows, kind === "images" ? "image" : "row")} · ${day}`;
 }
 
-export function showDataset(dataset) {
-  const [, ...rowShape] = dataset.shape;
-  const facts = [
-    dataset.kind === "images"
-      ? `${counted(dataset.rows, "image")} of ${rowShape.join(" × ")}`
-      : `${counted(dataset.rows, "row")} · ${counted(rowShape.reduce((a, b) => a * b, 1), "column")}`,
-    dataset.classes ? `${whole(dataset.classes)} distinct labels` : dataset.labelled && "with labels",
-    bytes(dataset.size),
-  ];
-  const problems = dataset.columns.filter(({ problem }) => problem).map(({ problem }) => element("li", { className: "failed" }, problem));
-  const notes = [...dataset.notes];
-  if (dataset.columns.length > MOST_COLUMNS) notes.push(`Only the first ${MOST_COLUMNS} columns are shown.`);
-  byId("dataset-name").textContent = dataset.name;
-  byId("dataset-facts").textContent = facts.filter(Boolean).join(" · ");
-  byId("dataset-notes").replaceChildren(...problems, ...notes.map((note) => element("li", {}, note)));
-  byId("sample").hidden = !dataset.columns.length;
-  byId("sample").replaceChildren(sampleTable(dataset));
-}
-
-function sampleTable({ columns, sample }) {
-  const heading = ({ name, kind, missing }) =>
-    element("th", { title: name }, name, element("small", {}, kind, missing > 0 && `, ${whole(missing)} empty`));
-  const row = (cells) => element("tr", {}, cells.slice(0, MOST_COLUMNS).map((cell) => element("td", {}, String(cell ?? ""))));
-  return element("table", {}, element("tr", {}, columns.slice(0, MOST_COLUMNS).map(heading)), sample.map(row));
-}
+const entry = (dataset) =>
+  element("li", {}, element("a", { href: `#${dataset.id}`, title: dataset.name }, dataset.name, element("small", {}, datasetFacts(dataset))));

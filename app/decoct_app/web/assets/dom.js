@@ -18,16 +18,18 @@ export function shape(tag, attributes, ...children) {
 }
 
 /** An event handler that runs `action`, and shows in words whatever goes wrong. */
-export function guarded(action, place = "error") {
+export function guarded(action) {
   return async (...given) => {
-    byId(place).textContent = "";
+    byId("error").textContent = "";
     try {
       await action(...given);
     } catch (error) {
-      byId(place).textContent = error.message;
+      byId("error").textContent = error.message;
     }
   };
 }
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export const whole = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;

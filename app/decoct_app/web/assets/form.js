@@ -1,60 +1,142 @@
 // The form that starts a job.
 
-import { post } from "./api.js";
-import { datasets } from "./datasets.js";
-import { byId, guarded } from "./dom.js";
-import { choice, chosen, field, valuesIn } from "./fields.js";
+import { get, post } from "./api.js";
+import { datasetFacts, datasets } from "./datasets.js";
+import { byId, element, guarded } from "./dom.js";
+import { checklist, choice, chosen, field, formsOf, offer, pick, valuesIn } from "./fields.js";
 import { jobTitle } from "./measures.js";
+import { jobSchemas, shortId } from "./options.js";
+import { sizeOptions, updateSizeFields } from "./size.js";
+import { uploadFrom } from "./upload.js";
 
-const ASKED_ELSEWHERE = ["dataset_id", "method", "label", "m", "ipc"];
+const ASKED_FIRST = ["dataset_id", "method", "label", "learner", "m", "ipc", "keep", "budget"];
+const COLUMN_OPTIONS = { text: "auto", group: "none", weight: "none" }; // with what an empty one means
+const JOB_OPTIONS = ["encoder_from", "previous"].filter((name) => name in jobSchemas);
+const CONVNET = "convnet"; // asked for as a purpose, since only images have it
+const MOST_POSITIONS = 200;
 
 const form = byId("job-form");
+const { label, method, learner, purpose } = form.elements;
+const drafts = new Map(); // by dataset, what its form held when it was left
+let dataset = null;
+let methodWasPicked = false;
+let ownJobs = [];
+let recentJobs = []; // of any dataset
 
-export function showForm(dataset, schemas, onSubmitted) {
-  const { label, method, count, unit } = form.elements;
-  const columns = dataset.columns.filter(({ kind }) => kind !== "image").map(({ name }) => [name, name]);
-  const others = datasets.filter(({ id }) => id !== dataset.id).map(({ id, name }) => [id, name]);
-  const controls = {
-    ignore: choice("ignore", columns),
-    group: choice("group", columns, "none"),
-    text: choice("text", columns, "auto"),
-    encoder_from: choice("encoder_from", [], "none"),
-    test_dataset_id: choice("test_dataset_id", others, "none"),
-  };
-  const fields = Object.entries(schemas)
-    .filter(([name]) => !ASKED_ELSEWHERE.includes(name) && (columns.length || !["ignore", "text", "group"].includes(name)))
-    .map(([name, schema]) => field(name, schema, controls[name]));
-
+export function showForm(shown) {
+  if (dataset) drafts.set(dataset.id, { entries: new FormData(form), methodWasPicked });
+  dataset = shown;
+  form.hidden = !dataset;
+  byId("job-error").replaceChildren();
+  if (!dataset) return;
+  const columns = dataset.columns.filter(({ kind }) => kind !== "image").map(({ name }) => name);
+  const pairs = columns.map((name) => [name, name]);
+  const learners = formsOf(jobSchemas.learner)[0].enum.filter((name) => ![jobSchemas.learner.default, CONVNET].includes(name));
   form.reset();
-  byId("job-error").textContent = "";
-  byId("job-fields").replaceChildren(...fields);
-  byId("label-field").hidden = !columns.length;
-  label.replaceChildren(...choice("label", columns, dataset.labelled ? "The file's own" : "None").options);
-  label.value = "";
-
-  let methodWasPicked = false;
-  const suggestMethod = () => (method.value = dataset.labelled || label.value ? "ld" : "bdc");
-  suggestMethod();
-  form.onchange = ({ target }) => {
-    methodWasPicked ||= target.name === "method";
-    if (!methodWasPicked) suggestMethod();
-  };
-
-  let submitting = false; // not `disabled`, which would take the keyboard's focus away
-  form.onsubmit = guarded(async (event) => {
-    event.preventDefault();
-    if (submitting) return;
-    const size = count.value ? { [unit.value]: count.valueAsNumber } : {};
-    const options = { method: method.value, label: chosen(label), ...size, ...valuesIn(byId("job-fields"), schemas) };
-    submitting = true;
-    onSubmitted(await post("v1/jobs", { dataset_id: dataset.id, ...options }).finally(() => (submitting = false)));
-  }, "job-error");
+  const labels = columns.length ? pairs : positionsIn(dataset);
+  byId("label-field").hidden = !labels.length;
+  offer(label, labels, dataset.labelled ? "The file's own" : "None");
+  offer(learner, learners.map((name) => [name, name]), "any learner");
+  byId("job-fields").replaceChildren(...moreFields(columns, pairs));
+  offerInputs();
+  const draft = drafts.get(dataset.id);
+  methodWasPicked = draft?.methodWasPicked;
+  if (draft) restore(draft.entries);
+  update();
 }
 
-/** Offers the encoders of the jobs that have succeeded. */
-export function offerEncoders(jobs) {
-  const select = form.elements.encoder_from;
-  const { value } = select;
-  select.replaceChildren(...choice("", jobs.map((job) => [job.id, jobTitle(job)]), "none").options);
-  select.value = value;
+/** An array's columns have no names, and its label is at one end or near it. */
+function positionsIn({ shape: [, width, ...deeper], labelled }) {
+  if (labelled || deeper.length || !width) return [];
+  const positions = Array.from({ length: Math.min(width, MOST_POSITIONS) }, (_, at) => (at < MOST_POSITIONS / 2 ? at : at + Math.max(0, width - MOST_POSITIONS)));
+  return positions.map((position) => [position, `column ${position}`]);
+}
+
+function moreFields(columns, pairs) {
+  const onColumns = ["ignore", ...Object.keys(COLUMN_OPTIONS)];
+  const made = ([name, schema]) => {
+    if (name === "ignore") return field(name, schema, checklist(name, columns));
+    if (name in COLUMN_OPTIONS) return field(name, schema, choice(name, pairs, COLUMN_OPTIONS[name]));
+    if (name === "test_dataset_id") return field(name, schema, choice(name, [], "none"), testUpload());
+    return field(name, schema, JOB_OPTIONS.includes(name) ? choice(name, [], "none") : undefined);
+  };
+  const { test_dataset_id } = jobSchemas; // first, since it is wanted most
+  return Object.entries({ test_dataset_id, ...jobSchemas }).filter(([name]) => !ASKED_FIRST.includes(name) && (columns.length || !onColumns.includes(name))).map(made);
+}
+
+function testUpload() {
+  const input = element("input", { type: "file", className: "unseen" });
+  const { id } = dataset;
+  uploadFrom(input, (test) => {
+    offerInputs();
+    if (dataset?.id === id) pick(form.elements.test_dataset_id, JSON.stringify(test.id));
+  });
+  return element("label", { className: "upload" }, input, "Upload a test file");
+}
+
+function restore(entries) {
+  for (const control of form.querySelectorAll("[name]")) {
+    const values = entries.getAll(control.name);
+    if (control instanceof HTMLSelectElement) pick(control, values[0]);
+    else if (["checkbox", "radio"].includes(control.type)) control.checked = values.includes(control.value);
+    else control.value = values[0] ?? "";
+  }
+}
+
+/** Keeps the choices of a test set and of earlier jobs up to date. `jobs` are the dataset's that have succeeded. */
+export function offerInputs(jobs = ownJobs) {
+  ownJobs = jobs;
+  if (!dataset) return;
+  const others = datasets.filter(({ id }) => id !== dataset.id);
+  offer(form.elements.test_dataset_id, others.map((each) => [each.id, `${each.name} · ${datasetFacts(each)}`]), "none");
+  const earlier = [...ownJobs.toReversed(), ...recentJobs.filter((job) => job.dataset_id !== dataset.id)];
+  const pairs = earlier.map((job) => [job.id, [jobTitle(job), job.diagnostics.data, shortId(job.id)].filter(Boolean).join(" · ")]);
+  for (const name of JOB_OPTIONS) offer(form.elements[name], pairs, "none");
+}
+
+const isLabelled = () => dataset.labelled || Boolean(label.value);
+const wantsConvnet = () => !byId("purpose-field").hidden && purpose.value === CONVNET;
+
+/** Shows only the questions that the answers so far leave open. */
+function update() {
+  if (!methodWasPicked) method.value = isLabelled() ? "ld" : "bdc";
+  byId("purpose-field").hidden = !(dataset.kind === "images" && isLabelled());
+  byId("method-field").hidden = wantsConvnet();
+  byId("learner-field").hidden = wantsConvnet();
+  learner.disabled = !isLabelled();
+  updateSizeFields(form, wantsConvnet() ? "image" : nounFor(dataset), isLabelled());
+}
+
+export const nounFor = ({ kind }) => (kind === "images" ? "point" : "row");
+
+function options() {
+  const trained = wantsConvnet() ? { method: "ld", learner: CONVNET } : { method: method.value, learner: isLabelled() ? chosen(learner) : undefined };
+  return { dataset_id: dataset.id, label: chosen(label), ...trained, ...sizeOptions(form), ...valuesIn(byId("job-fields"), jobSchemas) };
+}
+
+/** `explain` turns a refusal's words into nodes. */
+export function setUpForm(onSubmitted, explain) {
+  form.oninput = ({ target }) => {
+    methodWasPicked ||= target.name === "method";
+    update();
+  };
+  byId("more").ontoggle = guarded(async () => {
+    if (byId("more").open) recentJobs = (await get("v1/jobs?status=succeeded")).items;
+    offerInputs();
+  });
+  let submitting = false; // not `disabled`, which would take the keyboard's focus away
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (submitting) return;
+    submitting = true;
+    byId("job-error").replaceChildren();
+    try {
+      onSubmitted(await post("v1/jobs", options()));
+    } catch (error) {
+      byId("job-error").append(...(error.detail ? explain(error.detail) : [error.message]));
+      byId("job-error").scrollIntoView({ block: "nearest" });
+    } finally {
+      submitting = false;
+    }
+  };
 }

@@ -1,60 +1,88 @@
-// The open dataset's jobs: a row each, kept up to date while any is unfinished.
+// The open dataset's jobs, kept up to date.
 
-import { get, jobsOn, pathOf, post, request } from "./api.js";
+import { get, jobsOn, pathOf, post, remove } from "./api.js";
 import { showComparison } from "./compare.js";
-import { byId, bytes, element, guarded } from "./dom.js";
-import { offerEncoders } from "./form.js";
-import { distance, isActive, jobTitle, score } from "./measures.js";
-import { showResult } from "./result.js";
+import { byId, pause } from "./dom.js";
+import { offerInputs } from "./form.js";
+import { jobRow, showProgress } from "./job-row.js";
+import { isActive, jobTitle } from "./measures.js";
+import { retryReport, showResult } from "./result.js";
 
 const POLL_MILLISECONDS = 400;
-const STAGES = { read: "Reading", prepare: "Preparing", encode: "Encoding", compress: "Compressing", measure: "Measuring", evaluate: "Training learners" };
 
 export class JobList {
-  #entries = new Map(); // id -> {job, row}, oldest first
-  #selectedId = null;
+  likelyNoun;
+  #entries = new Map(); // id -> {job, row}
+  #deleted = new Set(); // which a slow answer must not bring back
+  #selectedId;
+  #listed = false; // whether the server has been asked since the selection
   #closed = false;
 
-  constructor(datasetId, defaults) {
+  constructor(datasetId) {
     this.datasetId = datasetId;
-    this.defaults = defaults;
     byId("jobs").replaceChildren();
     this.#redraw();
+    this.#poll();
   }
 
-  async load() {
-    for (const job of (await jobsOn(this.datasetId)).reverse()) this.#place(job);
-    this.#redraw();
-    this.#poll();
+  /** Catches up with what was made or deleted elsewhere. */
+  async refresh() {
+    const known = [...this.#entries.keys()];
+    const jobs = await jobsOn(this.datasetId);
+    const missing = known.filter((id) => !jobs.some((job) => job.id === id));
+    for (const id of missing) this.#forget(id);
+    const changes = jobs.filter((job) => this.#place(job));
+    const wasListed = this.#listed;
+    this.#listed = true;
+    if (changes.length || !wasListed) this.#redraw();
+    retryReport();
   }
 
   close() {
     this.#closed = true;
   }
 
+  /** Oldest first. */
   get jobs() {
-    return [...this.#entries.values()].map(({ job }) => job);
+    return [...this.#entries.keys()].sort().map((id) => this.#entries.get(id).job);
   }
 
   /** Shows this job's result, or without one the newest there is. */
   select(jobId) {
-    this.#selectedId = jobId;
+    [this.#selectedId, this.#listed] = [jobId, false];
     this.#redraw();
   }
 
   update(job) {
     if (!this.#place(job)) return;
-    byId("announcer").textContent = `${jobTitle(job)}: ${job.status}`;
+    byId("announcer").textContent = `${jobTitle(job, this.likelyNoun)}: ${job.status}`;
     this.#redraw();
   }
 
-  /** Says whether the job's status is new. If not, its row stays, and so does the keyboard's focus. */
+  /** Newest first, since a job may need an earlier one. */
+  async deleteAll() {
+    for (const job of this.jobs.reverse()) {
+      if (isActive(job)) await post(pathOf("jobs", job.id, "cancel")).catch((error) => [404, 409].includes(error.status) || Promise.reject(error));
+      await this.#delete(job.id);
+    }
+  }
+
+  async #delete(jobId) {
+    await remove(pathOf("jobs", jobId));
+    if (jobId === this.#selectedId && !this.#closed) {
+      this.#selectedId = undefined;
+      history.replaceState(null, "", `#${this.datasetId}`);
+    }
+    this.#forget(jobId);
+  }
+
+  /** Says whether the job's status is new. While it is unfinished its row stays, and so does the keyboard's focus. */
   #place(job) {
     const old = this.#entries.get(job.id);
-    if (this.#closed || (old && !isActive(old.job))) return false; // an answer may arrive after a later one
+    if (this.#closed || this.#deleted.has(job.id) || (old && !isActive(old.job))) return false; // an answer may arrive after a later one
     const keepsRow = old && isActive(job);
     const row = keepsRow ? old.row : this.#row(job);
-    if (!old) byId("jobs").prepend(row);
+    if (!old) byId("jobs").insertBefore(row, this.#entries.get(this.jobs.findLast(({ id }) => id < job.id)?.id)?.row ?? null);
     else if (!keepsRow) {
       const hadFocus = old.row.contains(document.activeElement);
       old.row.replaceWith(row);
@@ -65,7 +93,20 @@ export class JobList {
     return job.status !== old?.job.status;
   }
 
+  #row(job) {
+    return jobRow(job, this.likelyNoun, {
+      cancel: async () => this.update(await post(pathOf("jobs", job.id, "cancel"))),
+      // Always asked, since Delete takes the place of Cancel under the pointer or the Enter key.
+      remove: async (title) => {
+        if (!confirm(`Delete “${title}”${job.artifacts.length ? " and its files" : ""}?`)) return;
+        await this.#delete(job.id);
+        byId("distil").focus({ preventScroll: true });
+      },
+    });
+  }
+
   #forget(jobId) {
+    this.#deleted.add(jobId);
     this.#entries.get(jobId)?.row.remove();
     this.#entries.delete(jobId);
     this.#redraw();
@@ -74,56 +115,22 @@ export class JobList {
   #redraw() {
     if (this.#closed) return;
     const succeeded = this.jobs.filter((job) => job.status === "succeeded");
-    const shown = succeeded.find((job) => job.id === this.#selectedId) ?? succeeded.at(-1);
-    for (const { job, row } of this.#entries.values()) row.classList.toggle("shown", job === shown);
+    const shown = this.#selectedId ? succeeded.find((job) => job.id === this.#selectedId) : succeeded.at(-1);
+    for (const { job, row } of this.#entries.values()) row.classList.toggle("shown", job.id === (this.#selectedId || shown?.id));
     byId("jobs-card").hidden = !this.#entries.size;
-    offerEncoders(succeeded);
+    byId("job-gone").hidden = !this.#selectedId || !this.#listed || this.#entries.has(this.#selectedId);
+    offerInputs(succeeded);
     showComparison(succeeded, shown);
     showResult(shown);
   }
 
   async #poll() {
     while (!this.#closed) {
-      for (const { job, row } of [...this.#entries.values()].filter((entry) => isActive(entry.job))) {
-        try {
-          this.update(await get(pathOf("jobs", job.id)));
-        } catch (error) {
-          if (error.status === 404) this.#forget(job.id);
-          else if (row.isConnected) row.querySelector(".stage").textContent = "No answer from the server. Still trying.";
-        }
+      for (const { id } of this.jobs.filter(isActive)) {
+        // An outage is told by the page's own catching up.
+        await get(pathOf("jobs", id)).then((job) => this.update(job), (error) => error.status === 404 && this.#forget(id));
       }
-      await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+      await pause(POLL_MILLISECONDS);
     }
   }
-
-  #row(job) {
-    const title = job.status === "succeeded" ? element("a", { href: `#${job.dataset_id}/${job.id}` }, jobTitle(job)) : jobTitle(job);
-    const changed = Object.entries(job.options).filter(([name, value]) => name in this.defaults && !["method", "m", "ipc"].includes(name) && value !== this.defaults[name].default);
-    const options = changed.map(([name, value]) => `${name} ${value}`).join(" · ");
-    const cancel = async () => this.update(await post(pathOf("jobs", job.id, "cancel")));
-    const remove = async () => {
-      if (job.status === "succeeded" && !confirm(`Delete "${jobTitle(job)}" and its files?`)) return;
-      await request("DELETE", pathOf("jobs", job.id));
-      this.#forget(job.id);
-      byId("distil").focus();
-    };
-    const [text, action] = isActive(job) ? ["Cancel", cancel] : ["Delete", remove];
-    const button = element("button", { className: "plain", ariaLabel: `${text} ${jobTitle(job)}`, onclick: guarded(action) }, text);
-    return element("tr", {}, element("th", {}, title, element("small", { title: options }, options)), outcome(job), element("td", {}, button));
-  }
-}
-
-function outcome(job) {
-  const wide = (className, ...children) => [element("td", { colSpan: 3, className }, ...children)];
-  if (isActive(job)) return wide("", element("progress", { ariaLabel: "Progress" }), element("small", { className: "stage" }));
-  if (job.status === "failed") return wide("failed", `Failed: ${job.error.detail}`);
-  if (job.status === "cancelled") return wide("hint", "Cancelled");
-  const beside = (measure) => element("td", {}, measure && [measure.words, element("small", {}, `random ${measure.format(measure.random)}`)]);
-  const { input, output } = job.diagnostics.bytes;
-  return [beside(score(job)), element("td", {}, bytes(output), element("small", {}, `from ${bytes(input)}`)), beside(distance(job))];
-}
-
-function showProgress(row, { status, progress: { stage, fraction } }) {
-  row.querySelector("progress").value = fraction;
-  row.querySelector(".stage").textContent = status === "queued" ? "Waiting for a worker" : `${STAGES[stage] ?? "Working"}, ${Math.round(100 * fraction)}%`;
 }

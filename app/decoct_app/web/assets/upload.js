@@ -1,44 +1,44 @@
-// Dropping or choosing a file.
+// Dropping or choosing a file, and sending a refused one again with other options.
 
 import { upload } from "./api.js";
+import { listDatasets } from "./datasets.js";
 import { byId, guarded } from "./dom.js";
-import { field, valuesIn } from "./fields.js";
+import { ReadingForm } from "./reading.js";
 
-export function setUpUploads(readSchemas, onUploaded) {
-  let lastFile = null;
-  let underWay = null;
+const UNREADABLE = 422;
 
-  const send = guarded(async (file) => {
-    if (underWay) throw new Error("Another file is still uploading. Wait for it, or stop it.");
-    lastFile = file;
-    underWay = new AbortController();
-    byId("uploading").hidden = byId("read-again").hidden = false;
-    showProgress(file, 0);
-    try {
-      const readOptions = valuesIn(byId("read-fields"), readSchemas);
-      const dataset = await upload(file, readOptions, (share) => showProgress(file, share), underWay.signal);
-      if (dataset) {
-        byId("read-form").reset(); // or they would apply, unseen, to the next file
-        await onUploaded(dataset);
-      }
-    } finally {
-      underWay = null;
-      byId("uploading").hidden = true;
-    }
-  });
+let underWay = null;
 
-  byId("read-fields").append(...Object.entries(readSchemas).map(([name, schema]) => field(name, schema)));
-  byId("read-form").onsubmit = (event) => {
-    event.preventDefault();
-    if (lastFile) send(lastFile);
-  };
-  byId("file").onchange = ({ target }) => {
-    if (target.files.length) send(target.files[0]);
-    target.value = ""; // so that the same file can be chosen again
-  };
-  byId("choose-file").onclick = () => byId("file").click();
-  byId("stop-upload").onclick = () => underWay.abort();
-  acceptDrops(send);
+const open = ({ id }) => (location.hash = id);
+
+/** Options belong to the one file that they were set for. */
+const send = guarded(async (file, onStored = open, options = {}) => {
+  if (underWay) throw new Error("Another file is still uploading. Wait for it, or stop it.");
+  underWay = new AbortController();
+  byId("refused").hidden = true;
+  byId("uploading").hidden = false;
+  showProgress(file, 0);
+  let dataset;
+  try {
+    dataset = await upload(file, options, (share) => showProgress(file, share), underWay.signal);
+  } catch (error) {
+    if (error.status !== UNREADABLE) throw error;
+    showRefusal(file, onStored, options, error.detail ?? error.message);
+  } finally {
+    underWay = null;
+    byId("uploading").hidden = true;
+  }
+  if (dataset) await listDatasets().finally(() => onStored(dataset));
+});
+
+function showRefusal(file, onStored, options, detail) {
+  const reading = new ReadingForm(byId("refused-form"), (change) => send(file, onStored, change(options)));
+  reading.show(options);
+  byId("refused-title").textContent = `${file.name} could not be read`;
+  byId("refusal").replaceChildren(...reading.explain(detail));
+  byId("refused-options").open = Object.values(options).some((value) => value !== undefined);
+  byId("refused").hidden = false;
+  byId("refused-title").focus();
 }
 
 function showProgress(file, share) {
@@ -47,7 +47,19 @@ function showProgress(file, share) {
   else byId("upload-progress").removeAttribute("value");
 }
 
-function acceptDrops(send) {
+/** Uploads each file that is chosen in `input`. By default its dataset is then opened. */
+export function uploadFrom(input, onStored) {
+  input.onchange = () => {
+    if (input.files.length) send(input.files[0], onStored);
+    input.value = ""; // so that the same file can be chosen again
+  };
+}
+
+export function setUpUploads() {
+  uploadFrom(byId("file"));
+  byId("choose-file").onclick = () => byId("file").click();
+  byId("stop-upload").onclick = () => underWay.abort();
+  byId("close-refused").onclick = () => (byId("refused").hidden = true);
   const highlight = (on) => document.body.classList.toggle("dragging", on);
   document.ondragover = (event) => {
     event.preventDefault();

@@ -166,7 +166,9 @@ class Options(ReadOptions):
         Field("auto", description="Share of rows kept back for measuring. auto takes 5%, or of small data up to 25%.")
     )
     learner: Literal["any", LearnerName] = Field(
-        "any", description="What you will train. LD fits the set for it alone, and the verdict and keep go by it."
+        "any",
+        description="What you will train. LD fits the set for it alone, and the verdict and keep go by it. "
+        "With images, convnet gives images to train on, and the others give points to use with the encoder.",
     )
     metric: Literal["auto", MetricName] = Field("auto", description="What learners are scored by.")
     task: TaskName | Literal["auto"] = Field("auto", description="How to read the labels.")
@@ -213,6 +215,10 @@ class Options(ReadOptions):
         for name in (each for other in TRAITS.values() if other is not self.traits for each in other.own_options):
             if self._changed(name):
                 raise ValueError(f"{name}={getattr(self, name)!r} does not apply to {self.method}. Leave it out.")
+        if self.learner == "convnet" and (self.encoder == "pretrained" or self.model is not None):
+            raise ValueError("learner='convnet' trains on pixels, which a pretrained encoder does not give back.")
+        if self.draws_images and (self.encoder not in ("auto", "linear") or self.encoder_from is not None):
+            raise ValueError("learner='convnet' brings its own encoder. Leave encoder and encoder_from out.")
         if self.model is not None and self.encoder not in ("auto", "pretrained"):
             raise ValueError(f"model does not apply to encoder={self.encoder!r}. Use encoder='pretrained'.")
         for name in ("encoder", "model", "p") if self.encoder_from is not None else ():
@@ -223,6 +229,15 @@ class Options(ReadOptions):
     @property
     def traits(self) -> Traits:
         return TRAITS[self.method]
+
+    @property
+    def chooses_m(self) -> bool:
+        return self.m is None and self.ipc is None and (self.keep is not None or self.budget is not None)
+
+    @property
+    def draws_images(self) -> bool:
+        """Whether the points are images that are fitted for a convolutional network."""
+        return self.learner == "convnet" and not self.traits.keeps_distribution
 
     def _changed(self, name: str) -> bool:
         return bool(getattr(self, name) != Options.model_fields[name].default)

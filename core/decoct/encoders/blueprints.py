@@ -4,6 +4,7 @@ from typing import Any
 
 from decoct.encoders.branches import Downward, Perceptron, Upward
 from decoct.encoders.convolutional import ConvolutionalBackbone
+from decoct.encoders.cosines import FromCosines, ToCosines
 from decoct.encoders.interface import Network
 from decoct.encoders.layers import Affine, Chain, Group, Rescale, Sum
 from decoct.encoders.supervised_layers import DenseBackbone
@@ -19,6 +20,8 @@ TAGS: dict[str, type[Network]] = {
     "upward": Upward,
     "dense": DenseBackbone,
     "convolutional": ConvolutionalBackbone,
+    "to_cosines": ToCosines,
+    "from_cosines": FromCosines,
 }
 
 

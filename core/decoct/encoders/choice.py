@@ -5,6 +5,7 @@ from dataclasses import replace
 from torch import Tensor
 
 from decoct.encoders.autoencoder import fit_autoencoder, outer_width
+from decoct.encoders.cosines import fit_cosines
 from decoct.encoders.interface import Codec, Training
 from decoct.encoders.layers import rescaling, run
 from decoct.encoders.pca import Axes, principal_axes
@@ -33,6 +34,8 @@ def choose_codec(training: Training, options: Options, m: int, has_columns: bool
     rows, p, by_rmmd = training.rows, None if options.p == "auto" else options.p, options.traits.keeps_distribution
     if options.encoder == "supervised":
         return fit_supervised(training, p)
+    if options.draws_images:
+        return fit_cosines(training, p)
     width = rows.shape[1]
     if p == width or (p is None and width <= WIDTHS[-1]):
         codec = rescaling(rows.mean(0), rows.new_ones(()) if has_columns else spread(head(rows)))
@@ -98,12 +101,13 @@ class Judge:
         self._rows, self._targets = training.rows[kept], training.targets[kept]
         self._few = self._rows[: min(JUDGED_RMMD_ROWS, max(JUDGED_RMMD_ROWS // 3, 2**22 // self._rows.shape[1]))]
         self._kernel = Gaussian([median_distance(training.rows)])
+        self.variance = float(spread(self._few)) ** 2
         # At the median width, the mean of the kernel is near 0.6.
         self.tolerance = NEAR_BEST_RMMD * (0.4 / m) ** 0.5
 
     def figures(self, codec: Codec, p: int, *, with_score: bool = False) -> dict[str, float]:
         self.training.tick(0.0)
-        return {"p": p, "rmmd": self.rmmd(codec), **({"score": self._score(codec)} if with_score else {})}
+        return {"p": p, "rmmd": self.rmmd(codec), **({"score": self.score(codec)} if with_score else {})}
 
     def rmmd(self, codec: Codec) -> float:
         return mmd(self._kernel, self._few, self._rebuilt(codec))
@@ -114,7 +118,7 @@ class Judge:
     def _rebuilt(self, codec: Codec) -> Tensor:
         return run(codec.decoder, run(codec.encoder, self._few))
 
-    def _score(self, codec: Codec) -> float:
+    def score(self, codec: Codec) -> float:
         """The share of the labels' variance that NTK regression explains. It is less noisy than an accuracy."""
         seen, unseen = run(codec.encoder, self.training.rows[:JUDGING_ROWS]), run(codec.encoder, self._rows)
         values, truth = map(self.training.task.values, (self.training.targets[:JUDGING_ROWS], self._targets))

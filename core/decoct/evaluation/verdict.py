@@ -45,8 +45,13 @@ def judge(d: Diagnostics, options: dict[str, Any]) -> dict[str, str]:
     return {"verdict": " ".join([headline, *(each.words for each in findings), _size(d)]), "standing": standing}
 
 
+def item_name(d: Diagnostics) -> str:
+    """What the user trains on."""
+    return "point" if d["use"] == "points" else "image" if d.get("image_shape") else "row"
+
+
 def _subject(d: Diagnostics, singular: str = "was", plural: str = "were") -> str:
-    noun = "row" if d["use"] == "decoded" else "point"
+    noun = item_name(d)
     return f"This {noun} {singular}" if d["m"] == 1 else f"These {d['m']:,} {noun}s {plural}"
 
 
@@ -61,9 +66,10 @@ def _scores(d: Diagnostics) -> str:
     everything = full_data(d) + (f" (fewer for {_and(fewer)})" if fewer else "")
     if len(fewer) == len(learners):
         everything = f"up to {max(each['full_rows'] for each in learners.values()):,} real rows"
+    drawn = counted(d["m"], "random image" if item_name(d) == "image" else "random row")
     words = (
         f"{_subject(d, 'trains', 'train')} {who} {measure} of {ours}, "
-        f"against {random} from {counted(d['m'], 'random row')} and {full} from {everything}."
+        f"against {random} from {drawn} and {full} from {everything}."
     )
     if outputs := next(iter(learners.values())).get("outputs"):
         words += f" That is on {outputs:,} of the {'classes' if d['task'] == 'classification' else 'targets'}."

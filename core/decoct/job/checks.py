@@ -34,6 +34,8 @@ def check_job(options: Options, summary: Summary, limits: Limits) -> None:
             )
     if options.task != "auto":
         check_metric(options, options.task, columns.classes)
+    if options.learner == "convnet" and summary.kind != "images":
+        raise InputError("learner='convnet' needs images, and this data has none. Choose another learner.")
     pretrained = options.encoder == "pretrained" or options.model is not None
     if pretrained and summary.kind != "images" and not columns.has_text:
         raise InputError("A pretrained encoder needs images or text. Name a text column with text, or use another.")

@@ -4,19 +4,20 @@ from copy import deepcopy
 
 import numpy as np
 
-from decoct.data.array_preparation import ArrayPreparation
 from decoct.data.fitting import fit_coder
 from decoct.encoders.choice import choose_codec
 from decoct.encoders.interface import Codec, EncodedRows, Training
-from decoct.encoders.layers import Rescale, run
+from decoct.encoders.layers import run
 from decoct.errors import InputError
+from decoct.job.budget import spend
 from decoct.job.checks import check_width
-from decoct.job.memory import MOST_FEATURES
 from decoct.job.record import Job
+from decoct.job.rounding import FULL, finished
+from decoct.job.uses import uses_columns
 from decoct.learners import LEARNERS
+from decoct.learners.convnet import convnet_learner
 from decoct.learners.learner import Learner, Setting
 from decoct.learners.own import Form, own_learner
-from decoct.methods import METHODS
 from decoct.methods.contract import Problem
 from decoct.methods.rows.maker import RowMaker
 from decoct.numerics.strata import first_of_each
@@ -28,24 +29,28 @@ def encode(job: Job, tick: Tick) -> None:
     embedded = job.vectoriser.embedder is not None
     shape = None if embedded else preparation.image_shape
     has_columns = not embedded and shape is None
+    if embedded and options.encoder == "auto":  # embeddings are plain vectors, and get a linear map
+        options = options.model_copy(update={"encoder": "pretrained"})
+    training = Training(rows, targets, job.task, shape, options.effort, job.generator, part(tick, 0, 0.9), job.judging)
     if job.earlier is None:
         check_width(options, rows.shape[1])
-        if embedded and options.encoder == "auto":  # embeddings are plain vectors, and get a linear map
-            options = options.model_copy(update={"encoder": "pretrained"})
-        training = Training(
-            rows, targets, job.task, shape, options.effort, job.generator, part(tick, 0, 0.9), job.judging
-        )
         codec = choose_codec(training, options, int(job.counts.sum()), has_columns)
     else:
         old = deepcopy(job.earlier.codec)
         codec = Codec(old.encoder.to(job.device), old.decoder.to(job.device), old.name, old.balanced)
-    codec = METHODS[options.method].adapt(codec, rows)
-    for network in (codec.encoder, codec.decoder):
-        network.eval().requires_grad_(False)
+    if options.budget is None:
+        codec, job.precision = finished(job, codec, FULL), FULL
+    else:
+        codec, job.precision, job.counts = spend(job, codec, training, options.budget)
     job.notes += codec.notes
+    if shape is not None and job.task.outputs and options.learner == "any" and not options.traits.keeps_distribution:
+        job.notes.append(
+            "These points are for use with the encoder. For images that train a convolutional network from scratch, "
+            "give learner='convnet'."
+        )
 
     latents, domain = run(codec.encoder, rows, part(tick, 0.9, 1)), None if embedded else preparation.domain
-    job.uses_decoded = has_columns and (isinstance(codec.encoder, Rescale) or _are_features(job))
+    job.uses_decoded = uses_columns(job, codec)
     data, maker = EncodedRows(rows, latents, targets), None
     # Unlabelled plain numbers are wanted for their distribution, which free points match far more closely.
     if job.uses_decoded and (preparation.is_table or job.task.outputs):
@@ -53,19 +58,12 @@ def encode(job: Job, tick: Tick) -> None:
         labels = None if labels is None else labels[job.working]
         maker = RowMaker(preparation, fit_coder(preparation, raw), job.task, raw, labels, data)
     learners = LEARNERS if job.estimator is None else {job.options.learner: _own_learner(job, data, maker), **LEARNERS}
+    if options.learner == "convnet" and shape is not None:
+        job.uses_decoded, learners = True, {"convnet": convnet_learner(shape)}
     wanted = job.task, job.counts.tolist(), codec, domain, has_columns, options, job.generator, job.metric, job.judging
     job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel)
     rows, targets = job.unseen_numbers
     job.unseen = EncodedRows(rows, run(codec.encoder, rows) if len(rows) else latents[:0], targets)
-
-
-def _are_features(job: Job) -> bool:
-    """Whether the columns are wanted for themselves, however few latents stand for them."""
-    preparation, options = job.vectoriser.preparation, job.options
-    if not isinstance(preparation, ArrayPreparation):
-        return preparation.is_table
-    left_to_us = options.p == options.encoder == "auto" and job.earlier is None
-    return left_to_us and not preparation.scaling.common and preparation.width <= MOST_FEATURES
 
 
 def _own_learner(job: Job, data: EncodedRows, maker: RowMaker | None) -> Learner:

@@ -12,7 +12,6 @@ from decoct.evaluation.scores import constant_score, in_verdict, learners_for
 from decoct.evaluation.verdict import FEWEST_INDEPENDENT, lead
 from decoct.job.examples import downloaded, examples
 from decoct.job.record import Download, Job
-from decoct.job.sampling import point_counts
 from decoct.progress import Tick, part, silent
 
 FIRST_SIZE, GROWTH = 16, 4
@@ -42,15 +41,12 @@ def smallest_that_keeps(
     )
     of_all = scorer.outcomes(names, [full], min(most, len(full.x) - 1), part(tick, 0, 0.1))
     names, constant = in_verdict(of_all, options.learner, job.task.outputs), constant_score(scorer, full)
-    sizes, tried = np.bincount(job.strata[job.working]), {}
+    tried = {}
     curve: dict[int, dict[str, float]] = {}
 
     def keeps(m: int) -> bool:
         step = part(tick, 1 - 0.9 * 0.75 ** len(curve), 1 - 0.9 * 0.75 ** (len(curve) + 1))
-        counts = point_counts(
-            sizes, job.task.classes is not None, options.model_copy(update={"m": m, "keep": None}), job.limits
-        )
-        tried[m] = fit(job, counts.tolist(), part(step, 0, 0.8))
+        tried[m] = fit(job, job.counts_of(m), part(step, 0, 0.8))
         found = scorer.outcomes(names, [downloaded(tried[m], on_decoded)], m, part(step, 0.8, 1))
         ours, whole = (float(np.mean([each[name][0].scores[0] for name in found])) for each in (found, of_all))
         figures = {"score": ours, "full": whole, "constant": constant}
@@ -59,7 +55,7 @@ def smallest_that_keeps(
         curve[m] = {"m": m, **figures, "kept": lead(figures, job.metric, "constant", "score") / gap}
         return curve[m]["kept"] >= keep
 
-    too_few, m = 0, min(most, max(FIRST_SIZE, len(sizes)))
+    too_few, m = 0, min(most, max(FIRST_SIZE, len(job.counts)))
     while not (enough := keeps(m)) and m < most:
         too_few, m = m, min(most, GROWTH * m)
     for _ in range(HALVINGS if enough and too_few else 0):

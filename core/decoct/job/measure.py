@@ -1,7 +1,6 @@
 """Measure: compare the set with the data that it came from, and put the result together."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,22 @@ from torch import nn
 
 from decoct.encoders.interface import EncodedRows
 from decoct.encoders.layers import Rescale, run
-from decoct.encoders.vectoriser import Vectoriser
 from decoct.evaluation.census import Census
 from decoct.evaluation.estimate import Sample
 from decoct.evaluation.mmds import MEASURED_ROWS, REBUILT_ROWS, measure_chosen_kernel, measure_mmds
+from decoct.job.contents import bare_result
 from decoct.job.record import Job
 from decoct.progress import Tick, part, silent
 from decoct.result.report.exhibits import Exhibits
 from decoct.result.result import Result
 from decoct.result.storage import compact_bytes
-from decoct.tasks.task import Task
 
 EXHIBITED_ROWS = 2_000
-COUNTED_ROWS, COUNTED_BLOCKS = 50_000, 8  # in which a value must be common to be carried
 
 
 def measure(job: Job, tick: Tick) -> None:
-    distilled, codec, options = job.download.distilled, job.download.distilled.codec, _settled_options(job)
+    job.result = result = bare_result(job, job.download)
+    distilled, codec, options = job.download.distilled, result.codec, result.options
     census = _take_census(job, part(tick, 0, 0.5))
     nearest = census.nearest.cpu().numpy() if job.download.real is None else job.download.real
     diagnostics = {
@@ -36,6 +34,7 @@ def measure(job: Job, tick: Tick) -> None:
         "use": "decoded" if job.uses_decoded else "points",
         "rows": job.source.summary.rows,
         "shape": job.source.summary.shape[1:],
+        "image_shape": (shape := job.vectoriser.preparation.image_shape) and list(shape),
         "rows_held_out": len(job.split.held_out) + len(job.validation),
         "width": job.problem.rows.shape[1],
         **_distances(job, census, options["kernel"], part(tick, 0.5, 1)),
@@ -46,51 +45,9 @@ def measure(job: Job, tick: Tick) -> None:
         "losses": codec.losses | distilled.losses,
         "notes": job.notes,
     }
-    vectoriser, task = _disclosed(job)
-    job.result = Result(
-        points=job.download.points.latents.cpu().numpy().copy(),
-        labels=job.download.labels,
-        soft_labels=None if distilled.soft_labels is None else job.task.to_units(distilled.soft_labels.cpu().numpy()),
-        soft_label_form=distilled.soft_label_form,
-        weights=census.weights.cpu().numpy(),
-        indices=job.source.positions(nearest),
-        decoded=job.download.decoded,
-        diagnostics=diagnostics,
-        options=options,
-        vectoriser=vectoriser,
-        codec=codec,
-        task=task,
-        predictor=distilled.predictor,
-        origin=job.origin,
-        page=_real_exhibits(job),
-    )
+    result.weights, result.indices = census.weights.cpu().numpy(), job.source.positions(nearest)
+    result.diagnostics, result.page = diagnostics, _real_exhibits(job)
     diagnostics["bytes"] = _count_bytes(job.result, job.source.size_bytes)
-
-
-def _settled_options(job: Job) -> dict[str, Any]:
-    """The options, with each `auto` and default replaced by what was done."""
-    embedder, (m, p) = job.vectoriser.embedder, job.download.points.latents.shape
-    return job.options.model_dump(mode="json", warnings=False) | {
-        "m": m,
-        "p": p,
-        "task": job.task.name,
-        "holdout": job.origin.holdout,
-        "metric": job.metric if job.task.outputs else None,
-        "encoder": "pretrained" if embedder else job.download.distilled.codec.name,
-        "model": embedder and embedder.model.name,
-        "kernel": job.kernel.name if job.kernel else job.options.kernel,
-        "device": str(job.device),
-    }
-
-
-def _disclosed(job: Job) -> tuple[Vectoriser, Task]:
-    """The vectoriser and the task, without real values that neither the set shows nor many rows share."""
-    source, preparation, labels = job.source, job.vectoriser.preparation, job.download.labels
-    if preparation.image_shape is None:  # which keep only the range of all pixels
-        real = source.whole_rows(np.sort(job.working[: min(COUNTED_ROWS, COUNTED_BLOCKS * job.vectoriser.block_rows)]))
-        preparation = preparation.disclosed(real, job.download.decoded)
-    task = job.task if source.labels is None or labels is None else job.task.disclosed(source.labels, labels)
-    return replace(job.vectoriser, preparation=preparation), task
 
 
 def _take_census(job: Job, tick: Tick) -> Census:

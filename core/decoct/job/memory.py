@@ -26,6 +26,12 @@ def default_points(classes: int) -> int:
     return max(256, min(10 * classes, 2_048), 2 * classes)
 
 
+def most_in_budget(options: Options, classes: int, width: int) -> int:
+    """The largest set that a budget buys. Bytes beyond that buy precision."""
+    most = MOST_KEPT_POINTS[options.effort] // (8 if options.draws_images else 1)
+    return max(classes, min(most, WORKING_NUMBERS[options.effort] // (4 * max(width, 1))))
+
+
 def working_rows(options: Options, width: int, m: int) -> int:
     """The most rows that a job fits its points to."""
     # A network trained on the labels gains from every row.
@@ -38,9 +44,9 @@ def estimate_bytes(options: Options, summary: Summary) -> int:
     columns = check_columns(summary, options)
     classes = columns.classes or 1
     m = MOST_KEPT_POINTS[options.effort] if options.keep else options.m or (options.ipc or 0) * classes
-    m = min(m or default_points(classes), summary.rows)
     width = columns.width + EMBEDDING_WIDTH * columns.has_text
-    p = min(width, 256) if options.p == "auto" else options.p
+    m = min(m or (most_in_budget(options, classes, width) if options.budget else default_points(classes)), summary.rows)
+    p = min(width, 2_048 if options.draws_images else 256) if options.p == "auto" else options.p
     training = min(summary.rows, working_rows(options, width, m))
     held = training + min(summary.rows // 4, HELD_OUT_ROWS)
     rows = 4 * (held * (width + 2 * p) + min(training, 12_288) * width + 6 * (m + p) * width)

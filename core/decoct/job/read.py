@@ -10,7 +10,7 @@ from decoct.data.source import Source
 from decoct.errors import InputError
 from decoct.evaluation.plans import TEST_ROWS
 from decoct.job.checks import check_job, check_metric
-from decoct.job.memory import check_memory, machine_bytes
+from decoct.job.memory import MOST_KEPT_POINTS, check_memory, machine_bytes, most_in_budget
 from decoct.job.record import Job
 from decoct.job.sampling import point_counts
 from decoct.job.splits import Split, auto_holdout, find_groups, split_rows
@@ -44,7 +44,9 @@ def read(job: Job, x: Any, y: Any) -> None:
     if name is not None:
         check_metric(options, name, job.task.outputs)
     sizes = np.bincount(job.strata)
-    job.counts = point_counts(sizes, name == "classification", options, job.limits)
+    most = MOST_KEPT_POINTS[options.effort] if options.keep else None
+    most = most_in_budget(options, len(sizes), source.roles.width) if options.budget else most
+    job.counts = point_counts(sizes, name == "classification", options, job.limits, most)
     job.metric = job.task.usual_metric(sizes) if options.metric == "auto" else options.metric
     _split(job, sizes)
     if labels is not None and name == "regression":
@@ -54,7 +56,7 @@ def read(job: Job, x: Any, y: Any) -> None:
         other = "regression" if name == "classification" else "classification"
         open_to_doubt = labels.dtype.kind in "iuf" and labels.ndim == 1 and options.ipc is None
         job.notes.append(f"The task is {name}." + (f" For {other}, give task={other!r}." if open_to_doubt else ""))
-    if job.task.classes is not None and not options.keep:
+    if job.task.classes is not None and not options.chooses_m:
         job.notes += _small_class_notes(job.task.classes, sizes, job.counts, options.ipc)
     if earlier is not None:
         _check_same_roles(earlier.options, source, options)

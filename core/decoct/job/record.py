@@ -12,6 +12,7 @@ from decoct.data.source import Raw, Source
 from decoct.encoders.interface import EncodedRows
 from decoct.encoders.vectoriser import Vectoriser
 from decoct.errors import InputError
+from decoct.job.sampling import point_counts
 from decoct.job.splits import Split
 from decoct.learners.own import check_estimator
 from decoct.methods.contract import Distilled, Problem
@@ -22,6 +23,16 @@ from decoct.progress import Tick
 from decoct.result.contents import Origin
 from decoct.result.result import Result, load
 from decoct.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Steps of the grid that each part is rounded to, in one of its deviations."""
+
+    encoder: float
+    decoder: float
+    points: float
+    cosines: int | None = None  # for each latent: how many of them a linear map of images keeps, if not all
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,7 @@ class Job:
     unseen_numbers: tuple[torch.Tensor, torch.Tensor]
     # encode
     uses_decoded: bool  # whether its user trains on `decoded`, as with a table or columns that are all kept
+    precision: Precision
     problem: Problem
     unseen: EncodedRows
     # compress
@@ -91,6 +103,11 @@ class Job:
         """The rows at `index`, prepared, and their targets."""
         targets = self.task.to_targets(index if source.labels is None else source.labels[index])
         return self.vectoriser.read(source, index, tick), torch.from_numpy(targets).to(self.device)
+
+    def counts_of(self, m: int) -> list[int]:
+        """Points in each stratum, for a size that the job has chosen."""
+        sizes, options = np.bincount(self.strata[self.working]), self.options.model_copy(update={"m": m})
+        return point_counts(sizes, self.task.classes is not None, options, self.limits).tolist()
 
 
 def _earlier_result(given: Any) -> Result | None:

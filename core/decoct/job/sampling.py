@@ -5,7 +5,7 @@ import numpy as np
 from decoct.data.limits import Limits
 from decoct.errors import InputError
 from decoct.job.checks import check_size
-from decoct.job.memory import MOST_KEPT_POINTS, default_points
+from decoct.job.memory import default_points
 from decoct.numerics.strata import first_of_each
 from decoct.options import Options
 
@@ -25,8 +25,13 @@ def share_out(total: int, sizes: np.ndarray, floors: np.ndarray) -> np.ndarray:
     return shares
 
 
-def point_counts(sizes: np.ndarray, classified: bool, options: Options, limits: Limits) -> np.ndarray:
-    """Points per class, for classes of these sizes. Data without classes counts as one class."""
+def point_counts(
+    sizes: np.ndarray, classified: bool, options: Options, limits: Limits, most: int | None = None
+) -> np.ndarray:
+    """Points per class, for classes of these sizes. Data without classes counts as one class.
+
+    Where the job is yet to choose the size, they are those of the largest set that it may, which has at `most` so many.
+    """
     rows, classes = int(sizes.sum()), len(sizes)
     if classified and not options.traits.keeps_distribution and classes < 2:
         name = options.method.upper()
@@ -42,11 +47,8 @@ def point_counts(sizes: np.ndarray, classified: bool, options: Options, limits: 
         counts = np.minimum(sizes, options.ipc)
         check_size(int(counts.sum()), rows, classes, limits)
         return counts
-    if options.keep:  # the largest set that it may try
-        options = options.model_copy(
-            update={"m": max(classes, min(MOST_KEPT_POINTS[options.effort], limits.m, rows // 4))}
-        )
-    m = options.m or min(rows, max(classes, 10, min(rows // 10, default_points(classes), limits.m)))
+    usual = min(rows, max(classes, 10, min(rows // 10, default_points(classes), limits.m)))
+    m = options.m or (usual if most is None else max(classes, min(most, limits.m, rows // 4)))
     check_size(m, rows, classes, limits)
     floor = np.clip(m // (5 * classes), min(2, m // classes), options.traits.class_floor)
     return share_out(m, sizes, np.minimum(sizes, floor))

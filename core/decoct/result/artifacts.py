@@ -8,6 +8,7 @@ from decoct.errors import InputError
 ARRAYS = ("points", "labels", "soft_labels", "weights", "indices")
 NETWORKS = ("encoder", "decoder")
 MANIFEST, BUNDLE, COMPACT = "manifest.json", "bundle.zip", "compact.zip"
+PACKED = "numbers.bin"  # only inside compact.zip
 ARTIFACTS = (
     *(f"{name}.npy" for name in ARRAYS),
     *(f"{name}.safetensors" for name in NETWORKS),

@@ -4,6 +4,7 @@ import io
 import json
 import tempfile
 import zipfile
+import zlib
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -28,10 +29,13 @@ from decoct.errors import InputError
 from decoct.learners.gaussian_process import Predictor
 from decoct.numerics.devices import choose_device
 from decoct.numerics.exactness import exact_arithmetic
-from decoct.result.artifacts import ARRAYS, ARTIFACTS, BUNDLE, COMPACT, MANIFEST, NETWORKS, replace_result
+from decoct.result.artifacts import ARRAYS, ARTIFACTS, BUNDLE, COMPACT, MANIFEST, NETWORKS, PACKED, replace_result
 from decoct.result.contents import Contents, Origin
+from decoct.result.packing import pack, unpack
 from decoct.result.upgrades import FORMAT_VERSION, upgraded
 from decoct.tasks import load_task
+
+DAMAGE = (zipfile.BadZipFile, zlib.error, SafetensorError, EOFError, ValueError, KeyError, TypeError, RuntimeError)
 
 
 def save_contents(result: Contents, report: str | None, folder: Path) -> Path:
@@ -44,25 +48,30 @@ def save_contents(result: Contents, report: str | None, folder: Path) -> Path:
 
 def compact_bytes(result: Contents) -> bytes:
     """compact.zip: the least that gives the points, their labels, `decoded`, `encode`, `decode` and `predict`."""
-    files, packed = _essentials(result), io.BytesIO()
+    arrays = {name: value.numpy() for name, value in _weights(result.codec).items()}
+    arrays |= {name: getattr(result, name) for name in ("points", "soft_labels") if getattr(result, name) is not None}
+    files = {} if result.labels is None else {"labels.npy": npy_bytes(result.labels)}
     if not _decodes_again(result):
         files |= exact_files(result.decoded)
-    files[MANIFEST] = json.dumps(_manifest(result, list(files)), separators=(",", ":"), allow_nan=False).encode()
-    with zipfile.ZipFile(packed, "w") as archive:
+        if _encodes_again(result):
+            del arrays["points"]
+    layout, files[PACKED] = pack(arrays)
+    manifest = _manifest(result, list(files)) | {"packed": layout}
+    files[MANIFEST] = json.dumps(manifest, separators=(",", ":"), allow_nan=False).encode()
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)  # with a fixed date, so that the same result gives the same bytes
             entry.external_attr = 0o644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+            archive.writestr(entry, content, zipfile.ZIP_STORED if name == PACKED else zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
-def _essentials(result: Contents) -> dict[str, bytes]:
-    arrays = {name: getattr(result, name) for name in ("points", "labels", "soft_labels")}
-    files = {f"{name}.npy": npy_bytes(array) for name, array in arrays.items() if array is not None}
-    for name in NETWORKS:
-        weights = {key: value.cpu().contiguous() for key, value in getattr(result.codec, name).state_dict().items()}
-        files[f"{name}.safetensors"] = dump_weights(weights)
-    return files
+def _weights(codec: Codec) -> dict[str, torch.Tensor]:
+    return {f"{name}.{key}": value for name in NETWORKS for key, value in _state(getattr(codec, name)).items()}
+
+
+def _state(network: Network) -> dict[str, torch.Tensor]:
+    return {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
 
 
 def _decodes_again(result: Contents) -> bool:
@@ -73,10 +82,22 @@ def _decodes_again(result: Contents) -> bool:
     return again.dtype == result.decoded.dtype and np.array_equal(again, result.decoded)
 
 
+def _encodes_again(result: Contents) -> bool:
+    """Whether the points are `decoded`, encoded, and that needs no pretrained model."""
+    if result.vectoriser.embedder is not None:
+        return False
+    return np.allclose(_encode(result.codec, result.vectoriser, result.decoded), result.points, 1e-5, 1e-5)
+
+
 @exact_arithmetic()
 def _decode(codec: Codec, vectoriser: Vectoriser, points: np.ndarray, labels: np.ndarray | None) -> Any:
     rows = run(codec.decoder, torch.as_tensor(points, device=vectoriser.device))
     return vectoriser.preparation.restore(rows.cpu().numpy(), labels)
+
+
+@exact_arithmetic()
+def _encode(codec: Codec, vectoriser: Vectoriser, decoded: Any) -> np.ndarray:
+    return run(codec.encoder, vectoriser(decoded)).cpu().numpy()
 
 
 def _manifest(result: Contents, files: list[str]) -> dict[str, Any]:
@@ -98,9 +119,10 @@ def _manifest(result: Contents, files: list[str]) -> dict[str, Any]:
 
 
 def _write_files(result: Contents, report: str | None, folder: Path) -> list[str]:
-    files = _essentials(result) | exact_files(result.decoded) | {COMPACT: compact_bytes(result)}
-    if report is not None and result.weights is not None and result.indices is not None:
-        files |= {"weights.npy": npy_bytes(result.weights), "indices.npy": npy_bytes(result.indices)}
+    files = {f"{name}.npy": npy_bytes(array) for name in ARRAYS if (array := getattr(result, name)) is not None}
+    files |= {f"{name}.safetensors": dump_weights(_state(getattr(result.codec, name))) for name in NETWORKS}
+    files |= exact_files(result.decoded) | {COMPACT: compact_bytes(result)}
+    if report is not None:
         files |= {"report.html": report.encode(), "diagnostics.json": _json_bytes(result.diagnostics)}
     for name, content in files.items():
         (folder / name).write_bytes(content)
@@ -128,7 +150,7 @@ def open_contents(path: Path, device: str) -> Contents:
         with zipfile.ZipFile(path) as bundle, tempfile.TemporaryDirectory() as name:
             if min(each.header_offset for each in bundle.infolist()):  # zipfile has found the compact.zip within
                 raise zipfile.BadZipFile("it is cut short")
-            members = [each for each in bundle.infolist() if each.filename in ARTIFACTS]
+            members = [each for each in bundle.infolist() if each.filename in (*ARTIFACTS, PACKED)]
             Limits().check("unpacked_bytes", sum(each.file_size for each in members))
             bundle.extractall(name, members)
             return _read_files(Path(name), choose_device(device))
@@ -136,28 +158,35 @@ def open_contents(path: Path, device: str) -> Contents:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{path.name!r} is not a whole result: it has no {Path(error.filename).name}.") from None
-    except (zipfile.BadZipFile, SafetensorError, EOFError, ValueError, KeyError, TypeError, RuntimeError) as error:
+    except DAMAGE as error:
         raise InputError(f"{path.name!r} is not a result, or is damaged ({error}). Download it again.") from error
 
 
 def _read_files(folder: Path, device: torch.device) -> Contents:
     manifest = upgraded(json.loads((folder / MANIFEST).read_bytes()))
+    packed = unpack(manifest["packed"], (folder / PACKED).read_bytes()) if PACKED in manifest["files"] else {}
     arrays: dict[str, Any] = {
-        name: np.load(folder / f"{name}.npy", allow_pickle=False) if f"{name}.npy" in manifest["files"] else None
+        name: np.load(folder / f"{name}.npy", allow_pickle=False)
+        if f"{name}.npy" in manifest["files"]
+        else packed.get(name)
         for name in ARRAYS
     }
-    encoder, decoder = (_read_network(manifest[name], folder / f"{name}.safetensors", device) for name in NETWORKS)
+    encoder, decoder = (_read_network(name, manifest, folder, packed).to(device) for name in NETWORKS)
     embedder = manifest["model"] and Embedder(PretrainedModel(**manifest["model"]), device)
     codec = Codec(encoder, decoder, **manifest["codec"])
     vectoriser = Vectoriser(load_preparation(manifest["preparation"]), embedder, device)
-    whole, has_decoded = (
-        "report.html" in manifest["files"],
-        any(each.startswith("decoded.") for each in manifest["files"]),
-    )
+    if any(each.startswith("decoded.") for each in manifest["files"]):
+        decoded = read_decoded(folder)
+    else:
+        Limits().check("unpacked_bytes", 4 * len(arrays["points"]) * vectoriser.preparation.width)
+        decoded = _decode(codec, vectoriser, arrays["points"], arrays["labels"])
+    if arrays["points"] is None:
+        arrays["points"] = _encode(codec, vectoriser, decoded)
+    whole = "report.html" in manifest["files"]
     return Contents(
         **arrays,
         soft_label_form=manifest["soft_label_form"],
-        decoded=read_decoded(folder) if has_decoded else _decode(codec, vectoriser, arrays["points"], arrays["labels"]),
+        decoded=decoded,
         diagnostics=json.loads((folder / "diagnostics.json").read_bytes()) if whole else {},
         options=manifest["options"],
         codec=codec,
@@ -169,8 +198,12 @@ def _read_files(folder: Path, device: torch.device) -> Contents:
     )
 
 
-def _read_network(plan: dict[str, Any], path: Path, device: torch.device) -> Network:
+def _read_network(name: str, manifest: dict[str, Any], folder: Path, packed: dict[str, np.ndarray]) -> Network:
     with torch.device("meta"):  # so that a manifest cannot make us allocate more than its weights hold
-        network = build(plan)
-    network.load_state_dict(load_weights(path.read_bytes()), assign=True)
-    return network.to(device).eval().requires_grad_(False)
+        network = build(manifest[name])
+    if PACKED in manifest["files"]:
+        weights = {key: torch.from_numpy(packed[f"{name}.{key}"]) for key in network.state_dict()}
+    else:
+        weights = load_weights((folder / f"{name}.safetensors").read_bytes())
+    network.load_state_dict(weights, assign=True)
+    return network.eval().requires_grad_(False)

@@ -11,7 +11,8 @@ from decoct.progress import Tick, part
 def ld(problem: Problem, tick: Tick) -> Distilled:
     """Fits the points, with real learners in the loop where gradients cannot serve, and finds their posterior."""
     task, on_elbo = problem.task, problem.options.objective == "elbo"
-    smooth_suffices = problem.maker is None and (on_elbo or problem.learner is None or problem.learner.stand_ins)
+    has_gradients = problem.learner is None or problem.learner.stand_ins or problem.options.draws_images
+    smooth_suffices = problem.maker is None and (on_elbo or has_gradients)
     points, chosen, losses, cells = (smooth_points if smooth_suffices else serve_learners)(problem, part(tick, 0, 0.9))
 
     posterior = SparsePosterior(problem.latents, problem.targets, task, points.latents, part(tick, 0.9, 0.95))

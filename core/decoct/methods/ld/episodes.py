@@ -11,7 +11,8 @@ RAREST = 0.3  # a class is drawn at least this share as often as if all were equ
 
 
 class Episodes:
-    def __init__(self, problem: Problem, point_targets: Tensor, batch: int) -> None:
+    def __init__(self, problem: Problem, point_targets: Tensor, batch: int, points: int = EPISODE_POINTS) -> None:
+        self._most = problem.scaled(points, 0.5)
         self._problem, self._batch, self._strata = problem, batch, problem.task.strata(point_targets)
         members = problem.members
         self._by_stratum, self._sizes = torch.cat(members), self._strata.new_tensor([len(each) for each in members])
@@ -20,7 +21,7 @@ class Episodes:
 
     def draw(self) -> tuple[Tensor | slice, Tensor, Tensor | slice]:
         """Which points, which rows, and which columns of their values."""
-        m, shares, most = self._problem.m, self._shares, self._problem.scaled(EPISODE_POINTS, 0.5)
+        m, shares, most = self._problem.m, self._shares, self._most
         if m <= 2 * most:
             return slice(None), self._rows(shares), slice(None)
         order = self._random(len(shares)).argsort()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from decoct.methods.contract import Fitted, Problem
+from decoct.methods.ld.drawing import draw_images
 from decoct.methods.ld.exchange import exchange_rows
 from decoct.methods.ld.posterior import SparsePosterior
 from decoct.methods.ld.starts import starting_points
@@ -19,6 +20,8 @@ def smooth_points(problem: Problem, tick: Tick, mend: Mend | None = None) -> Fit
     if real and not on_elbo:
         chosen = exchange_rows(problem, nearest_rows(problem, start, targets), fitting)
         return Fitted(problem[chosen], chosen, {})
+    if problem.options.draws_images and not on_elbo:
+        return draw_images(problem, start, targets, fitting)
     space = space_of(problem)
     moving = MovingPoints(space, space.from_latents(start), targets, mend)
     if on_elbo:

@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from decoct.evaluation import wording
-from decoct.evaluation.verdict import Diagnostics, full_data, lead, mean_scores
+from decoct.evaluation.verdict import Diagnostics, full_data, item_name, lead, mean_scores
 from decoct.options import TRAITS
 from decoct.result.report import charts, scatter
 from decoct.result.report.charts import Curve, LineChart, line_chart
@@ -32,7 +32,9 @@ _templates.filters.update(
     {name: getattr(wording, name) for name in ("figure", "score", "counted", "distance", "file_size")}
 )
 _templates.globals.update(line_box=charts, scatter_box=scatter, full_data=full_data, lead=lead, mmds=MMDS)
-_templates.globals.update(metric_names=wording.METRIC_NAMES, lower_is_better=wording.LOWER_IS_BETTER)
+_templates.globals.update(
+    metric_names=wording.METRIC_NAMES, lower_is_better=wording.LOWER_IS_BETTER, item_name=item_name
+)
 
 
 def render_report(

@@ -111,6 +111,7 @@ def test_refusals_name_the_pages_own_fields(form):
 
 def test_rewording_leaves_the_users_own_text(signed_in):
     cases = {
+        "budget=12,000 is too small. In Python, y can give them.": "“Budget: 12 kB” is too small.",
         "Lower m, p or effort.": "Lower “Size”, “Latent width” or effort.",
         "The data's column 'm=3' in p.csv has \"it's skip_lines\".": None,
         "kinds={'a b': 'text'} keeps it, as header=false does.": "“Kind: a b is text” keeps it, as “Header: no” does.",

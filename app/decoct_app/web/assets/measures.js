@@ -7,8 +7,9 @@ export const isActive = (job) => job.status === "queued" || job.status === "runn
 
 /** What a job's set is made of. Until the job has succeeded, that may be only the `likely` noun. */
 export function nounOf({ options, diagnostics }, likely = "point") {
-  if (options.learner === "convnet") return "image";
-  return diagnostics ? (diagnostics.use === "decoded" ? "row" : "point") : likely;
+  if (!diagnostics) return options.learner === "convnet" ? "image" : likely;
+  if (diagnostics.use !== "decoded") return "point";
+  return diagnostics.image_shape ? "image" : "row";
 }
 
 export function jobTitle(job, likelyNoun) {

@@ -143,6 +143,16 @@ def test_a_job_whose_child_is_killed_each_time_ends_as_failed(backend, runner, l
     assert latest(backend, job).error["code"] == "out_of_memory"
 
 
+def test_a_job_killed_at_the_cgroups_limit_is_not_tried_again(backend, runner, large, monkeypatch):
+    job = add_job(backend, large, SLOW)
+    with monkeypatch.context() as patch:
+        patch.setattr("decoct_worker.runner.memory_kills", iter([3, 4]).__next__)
+        with running(backend, runner, job):
+            child().kill()
+    ended = latest(backend, job)
+    assert (ended.status, ended.attempts, ended.error["code"]) == ("failed", 1, "out_of_memory")
+
+
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux sets another process's limits")
 def test_a_disk_that_takes_no_more_fails_the_job(run, dataset):
     process = child()

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from decoct.machine import memory_kills
 from decoct_worker.backend import Backend
 from decoct_worker.child import Child, Died, Message
 from decoct_worker.failures import OUTAGES, SMALLER, Failure, Refusal, failure_of
@@ -59,12 +60,15 @@ class Runner:
 
     def _attempt(self, job: JobRecord) -> Message | Failure | None:
         """The result, or why there is none. None if the job was cancelled or taken, or if this worker stops."""
+        kills = memory_kills()
         try:
             with scratch_folder(self._backend.settings) as scratch:
                 self._child.send(self._order(job, scratch))
                 return self._watch(job)
         except Died as death:
-            return death.failure
+            # A job that ran into the cgroup's limit would do so again.
+            final = death.failure.code == "out_of_memory" and memory_kills() > kills
+            return death.failure.model_copy(update={"retry": not final})
         except Refusal:  # the job was cancelled and its input deleted, all since the claim
             return None
         except Exception as error:

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from threading import Event
 
 import psutil
-from celery.utils.sysinfo import cpu_budget
 
-from decoct.job.memory import machine_bytes
+from decoct.machine import machine_bytes, machine_cores
 from decoct_worker.child import python_command
 from decoct_worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 0.5
+JOBS_SHARE = 0.9  # of the memory, so that a worker finds a job too large before the kernel does
 STOP_SECONDS = 8  # for handing jobs back; Docker kills after 10
 
 
@@ -48,8 +48,8 @@ def plan(settings: Settings, cores: int, memory_bytes: int) -> list[Place]:
 
 def supervise(settings: Settings, stopping: Event) -> bool:
     """Keeps the workers running until `stopping` is set. Returns False sooner if one cannot start at all."""
-    cores = min(cpu_budget().count, psutil.cpu_count(logical=False) or 1)  # a core's second thread slows matmul
-    places = plan(settings, cores, machine_bytes())
+    cores = min(machine_cores(), psutil.cpu_count(logical=False) or 1)  # a core's second thread slows matmul
+    places = plan(settings, cores, int(JOBS_SHARE * machine_bytes()))
     workers = [place.start() for place in places]
     try:
         while not stopping.wait(CHECK_SECONDS):

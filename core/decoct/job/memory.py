@@ -1,9 +1,5 @@
 """How many rows a job holds, and how much memory it needs. No torch."""
 
-from pathlib import Path
-
-import psutil
-
 from decoct.data.roles import check_columns
 from decoct.data.summary import Summary
 from decoct.errors import LimitError
@@ -18,7 +14,6 @@ MOST_KEPT_POINTS = {"low": 1_024, "normal": 4_096, "high": 16_384}  # the larges
 MOST_FEATURES = 1_024  # a wider array is better served by its latent points than by synthetic rows
 OFFERED_ROWS = 16_384  # about how many of those a set is chosen among, or more for a large one
 BASE_BYTES = 600 * 2**20  # torch, the learners and the kernel tiles
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def default_points(classes: int) -> int:
@@ -61,13 +56,6 @@ def _making_bytes(rows: int, width: int, m: int, columns: int) -> int:
     """For synthetic rows: the real ones' cells and ranks, and a few copies of the rows that a set is chosen among."""
     offered = min(4 * rows, max(OFFERED_ROWS, 32 * m))
     return 20 * rows * min(columns or width, width) + 48 * offered * width
-
-
-def machine_bytes() -> int:
-    """The memory of this machine, or of this container where that is less."""
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else ""
-    total = int(psutil.virtual_memory().total)
-    return min(total, int(limit)) if limit.isdigit() else total
 
 
 def check_memory(options: Options, summary: Summary, available: int) -> None:

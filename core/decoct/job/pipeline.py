@@ -15,6 +15,7 @@ from decoct.job.prepare import prepare
 from decoct.job.read import read
 from decoct.job.record import Job
 from decoct.numerics.exactness import exact_arithmetic
+from decoct.numerics.threads import within_cores
 from decoct.progress import Progress, Stages
 from decoct.result.result import Result
 
@@ -23,6 +24,7 @@ from decoct.result.result import Result
 @torch.inference_mode(False)
 @torch.enable_grad()
 @exact_arithmetic()
+@within_cores()
 def distill(
     x: Any,
     y: Any = None,

@@ -10,10 +10,11 @@ from decoct.data.source import Source
 from decoct.errors import InputError
 from decoct.evaluation.plans import TEST_ROWS
 from decoct.job.checks import check_job, check_metric
-from decoct.job.memory import MOST_KEPT_POINTS, check_memory, machine_bytes, most_in_budget
+from decoct.job.memory import MOST_KEPT_POINTS, check_memory, most_in_budget
 from decoct.job.record import Job
 from decoct.job.sampling import point_counts
 from decoct.job.splits import Split, auto_holdout, find_groups, split_rows
+from decoct.machine import machine_bytes
 from decoct.options import Options
 from decoct.result.contents import Origin
 from decoct.tasks import choose_task

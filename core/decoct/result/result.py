@@ -17,6 +17,7 @@ from decoct.encoders.layers import run
 from decoct.errors import InputError
 from decoct.numerics.distances import nearest
 from decoct.numerics.exactness import exact_arithmetic
+from decoct.numerics.threads import within_cores
 from decoct.result.contents import Contents
 from decoct.result.report.exhibits import Exhibits
 from decoct.result.storage import open_contents, save_contents
@@ -41,12 +42,14 @@ class Result(Contents):
         return render_report(self.diagnostics, self.options, self.classes, points, self.page)
 
     @exact_arithmetic()
+    @within_cores()
     def encode(self, x: Any) -> np.ndarray:
         """Raw rows, or a file of them, to latents (n, p)."""
         blocks = [latents.cpu().numpy() for latents in self._encoded(x)]
         return np.concatenate([self.points[:0], *blocks])
 
     @exact_arithmetic()
+    @within_cores()
     def decode(self, z: Any) -> Raw:
         """Latents (n, p) to raw rows. After a pretrained model, to the nearest of the rows in `decoded`."""
         latents, p = self._tensor(z), self.points.shape[1]
@@ -57,6 +60,7 @@ class Result(Contents):
         return self.vectoriser.preparation.restore(run(self.codec.decoder, latents).cpu().numpy())
 
     @exact_arithmetic()
+    @within_cores()
     def predict(self, x: Any) -> np.ndarray:
         """Labels for raw rows, from a Gaussian process on the distilled set alone."""
         if self.labels is None:

@@ -29,6 +29,7 @@ from decoct.errors import InputError
 from decoct.learners.gaussian_process import Predictor
 from decoct.numerics.devices import choose_device
 from decoct.numerics.exactness import exact_arithmetic
+from decoct.numerics.threads import within_cores
 from decoct.result.artifacts import ARRAYS, ARTIFACTS, BUNDLE, COMPACT, MANIFEST, NETWORKS, PACKED, replace_result
 from decoct.result.contents import Contents, Origin
 from decoct.result.packing import pack, unpack
@@ -90,12 +91,14 @@ def _encodes_again(result: Contents) -> bool:
 
 
 @exact_arithmetic()
+@within_cores()
 def _decode(codec: Codec, vectoriser: Vectoriser, points: np.ndarray, labels: np.ndarray | None) -> Any:
     rows = run(codec.decoder, torch.as_tensor(points, device=vectoriser.device))
     return vectoriser.preparation.restore(rows.cpu().numpy(), labels)
 
 
 @exact_arithmetic()
+@within_cores()
 def _encode(codec: Codec, vectoriser: Vectoriser, decoded: Any) -> np.ndarray:
     return run(codec.encoder, vectoriser(decoded)).cpu().numpy()
 

@@ -62,11 +62,11 @@ def _wait_for(process, ask, errors):
 
 
 @contextmanager
-def redis_server():
+def redis_server(*flags):
     """Gives the process and its variables. It keeps nothing on disk, so a restart loses every message."""
     with TemporaryDirectory() as folder:
         [port] = free_ports(1)
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--databases", 256]
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--databases", 256, *flags]
         with Process(command, f"{folder}/log", cwd=folder) as process:
             _wait_for(process, redis.Redis("127.0.0.1", port).ping, redis.ConnectionError)
             yield process, {"DECOCT_BROKER_URL": f"redis://127.0.0.1:{port}/0"}

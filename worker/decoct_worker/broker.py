@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import ssl
 import sys
 from typing import get_args
 
@@ -25,6 +26,8 @@ REDIS_OPTIONS = {
     "socket_keepalive": True,
     "socket_keepalive_options": {socket.TCP_KEEPIDLE: 30} if sys.platform == "linux" else {},
 }
+# Left alone, kombu accepts any certificate. `ssl_*` in the address replaces these with redis-py's, which check too.
+TLS_OPTIONS = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 # How soon an idle embedded worker sees a job. As a transport option it would be passed on to SQLAlchemy, and fail.
 SqlTransport.polling_interval = 0.05
@@ -40,6 +43,7 @@ class Broker:
             task_default_queue=celery_name("any"),
             task_ignore_result=True,
             task_publish_retry=False,
+            broker_use_ssl=TLS_OPTIONS if url.startswith("rediss://") else False,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_transport_options={"max_retries": 0, **({} if self._embedded else REDIS_OPTIONS)},
@@ -57,11 +61,14 @@ class Broker:
                 self.size(queue)
             self._execute("PRAGMA journal_mode=WAL")
 
-    def wake(self, queue: Queue, count: int = 1) -> None:
-        """Asks for `count` of `queue`'s jobs to be run. If that fails, the sweeper asks again."""
+    def wake(self, queue: Queue, count: int = 1, among: Queue | None = None) -> None:
+        """Asks for `count` of `queue`'s jobs to be run. If that fails, the sweeper asks again.
+
+        `among` asks only the workers that also serve that queue.
+        """
         try:
             for _ in range(count):
-                self.app.send_task(TASK, [queue], queue=celery_name(queue))
+                self.app.send_task(TASK, [queue], queue=celery_name(among or queue))
         except Exception as error:
             log.warning("broker unreachable", extra={"cause": repr(error)})
 

@@ -160,6 +160,15 @@ def test_names_cannot_drive_the_terminal(cli, plants_csv):
     assert "\x1b" not in printed
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored. Children inherit that, but not a handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_cancels_the_job_on_the_server(keyed_server, api_key, sdk, slow_npz, tmp_path):
     variables = environment(DECOCT_SERVER=keyed_server.url, DECOCT_API_KEY=api_key)
     with subprocess.Popen([*COMMAND, "run", slow_npz, *SLOW], env=variables, cwd=tmp_path) as process:
@@ -169,6 +178,7 @@ def test_ctrl_c_cancels_the_job_on_the_server(keyed_server, api_key, sdk, slow_n
     assert [job.status for job in sdk.jobs()] == ["cancelled"]
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_job_in_process(slow_npz, tmp_path):
     screen, terminal = pty.openpty()
     os.set_blocking(screen, False)

@@ -45,6 +45,7 @@ services:
 
   worker:
     <<: *decoct
+    profiles: ["", cpu] # "" holds when none is named: beside gpu-worker, both would claim the whole machine
     build: { context: ., target: worker }
     command: [decoct, worker]
     environment: *variables
@@ -58,7 +59,6 @@ services:
     environment:
       <<: *variables
       DECOCT_GPUS: ${GPUS:-0}
-      DECOCT_CPU_WORKERS: ""
     healthcheck: *worker-health
     deploy:
       resources:

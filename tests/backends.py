@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from contextlib import contextmanager, nullcontext
 from unittest import mock
 
@@ -29,6 +30,7 @@ def prepared(folder, mode="embedded", **variables):
             yield backend
             backend.broker.app.close()
             backend.database.engine.dispose()
+            shutil.rmtree(backend.settings.spare_dir, ignore_errors=True)  # pytest keeps the folders of past runs
 
 
 def put(backend, key, content):
@@ -67,7 +69,7 @@ def backdate(backend, record, **seconds):
 
 
 def succeed(backend, **files):
-    """Takes the oldest queued job through to success as a worker would, with `files` as its artifacts."""
+    """Takes the next queued job through to success as a worker would, with `files` as its artifacts."""
     job = backend.leases.claim("any")
     for name, content in files.items():
         put(backend, f"{job.prefix}/{name}", content)

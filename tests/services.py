@@ -87,10 +87,10 @@ class Process:
         self.kill()
 
 
-def decoct(folder, *arguments, **variables):
+def decoct(folder, *arguments, prefix=(), **variables):
     """Runs `decoct ARGUMENTS` with its data and log in `folder`."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", "decoct_app.cli", *arguments]
+    command = [*prefix, sys.executable, "-m", "decoct_app.cli", *arguments]
     variables = environment(**{"DECOCT_DATA_DIR": f"{folder}/data", **variables})
     return Process(command, f"{folder}/decoct.log", env=variables, cwd=folder)
 

@@ -111,6 +111,7 @@ class Job(BaseModel):
     dataset_id: str
     test_dataset_id: str | None
     status: Status
+    place: int | None = Field(None, description="In its queue, where 1 is next. Null unless the job is queued.")
     options: dict[str, Any] = Field(description="Every option, defaults included.")
     progress: JobProgress
     attempts: int = Field(description="How many times a worker has taken the job and not handed it back.")

@@ -6,7 +6,7 @@ import pytest
 from backends import MODES, OWNER, add_dataset, add_job, backdate, keys, latest, prepared, put, succeed
 from decoct_worker.records import DatasetRecord, JobRecord, new_id
 from decoct_worker.scratch import scratch_folder, sweep_scratch
-from decoct_worker.sweeper import sweep_expired, sweep_jobs, sweep_storage
+from decoct_worker.sweeper import sweep_after_restart, sweep_expired, sweep_jobs, sweep_storage
 
 YEAR = 365 * 86_400
 
@@ -58,6 +58,28 @@ def test_scratch_folders_are_swept_unless_in_use(tmp_path):
             os.utime(folder, (0, 0))
         sweep_scratch(backend.settings)
         assert set(busy.parent.iterdir()) == {busy, new}
+
+
+def test_a_folder_that_only_its_own_machine_sees_locked_is_kept(tmp_path, monkeypatch):
+    with prepared(tmp_path) as backend, scratch_folder(backend.settings) as busy:
+        for _ in range(20):  # half an hour, in which no file is added to it
+            os.utime(busy, (earlier := busy.stat().st_mtime - 90, earlier))
+            with monkeypatch.context() as elsewhere:
+                elsewhere.setattr("fcntl.flock", lambda *_: None)
+                sweep_scratch(backend.settings)
+            assert busy.exists()
+            sweep_scratch(backend.settings)
+
+
+def test_a_restart_frees_at_once_what_the_last_server_held(tmp_path):
+    caps = {"DECOCT_API_KEYS": f"{OWNER}:{'s' * 16}", "DECOCT_KEY_BYTES": "10"}
+    with prepared(tmp_path, **caps) as backend, backend.reservations.for_upload(OWNER, None) as reserve:
+        reserve(10)
+        (backend.settings.scratch_dir / "left").mkdir()
+        sweep_after_restart(backend)
+        assert list(backend.settings.scratch_dir.iterdir()) == []
+        with backend.reservations.for_upload(OWNER, None) as reserve_anew:
+            reserve_anew(10)
 
 
 def test_results_stay_without_a_retention_time(backend):

@@ -9,6 +9,7 @@ from decoct_worker.broker import Broker
 from decoct_worker.database import Database, migrate
 from decoct_worker.leases import Leases
 from decoct_worker.records import DatasetRecord, JobRecord
+from decoct_worker.reservations import Reservations
 from decoct_worker.roster import Roster
 from decoct_worker.settings import Settings
 from decoct_worker.store import Store
@@ -25,6 +26,7 @@ class Backend:
         self.blobs = Blobs(settings)
         self.broker = Broker(settings)
         self.leases = Leases(self.database, settings)
+        self.reservations = Reservations(self.database, settings)
         self.roster = Roster(self.database, settings)
 
     def store(self, owner: str) -> Store:

@@ -9,6 +9,7 @@ from obstore.store import LocalStore, S3Store
 
 from decoct.data.buckets import CHUNK_BYTES, open_store
 from decoct_worker.settings import Settings
+from decoct_worker.spare import keep_spare
 
 PART_BYTES = 8 * 2**20
 PARTS_IN_FLIGHT = 4  # with PART_BYTES, bounds an upload's memory
@@ -17,6 +18,7 @@ MOST_PARTS = 9_999  # S3 takes no more than 10,000
 
 class Blobs:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         url = settings.storage_url or (settings.data_dir / "files").as_uri()
         self._store: LocalStore | S3Store
         if url.startswith("s3://"):
@@ -32,6 +34,7 @@ class Blobs:
             part = max(PART_BYTES, file.stat().st_size // MOST_PARTS)
             self._store.put(key, file, chunk_size=part, max_concurrency=PARTS_IN_FLIGHT)
             return
+        keep_spare(self._settings)  # the file may have grown into what was freed for the database
         target = self._folder / key
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(file, target)

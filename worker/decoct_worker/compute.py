@@ -10,6 +10,7 @@ from decoct.errors import Cancelled
 from decoct.progress import Progress
 from decoct_worker.blobs import Blobs
 from decoct_worker.child import Message, Parent
+from decoct_worker.failures import failure_of
 from decoct_worker.scratch import scratch_folder
 from decoct_worker.sources import BucketSource
 
@@ -84,8 +85,13 @@ def main() -> None:
         gc.collect()
         torch.cuda.empty_cache()
 
-    with scratch_folder(parent.settings) as folder:
-        warm_up(folder)
+    try:
+        with scratch_folder(parent.settings) as folder:
+            warm_up(folder)
+    except Exception as error:
+        # On a full disk it starts cold, so that the service stays up for its users to delete things.
+        if failure_of(error, parent.settings.scratch_dir).code != "out_of_disk":
+            raise
     parent.send({"device": "cuda" if torch.cuda.is_available() else "cpu"})
     parent.serve(Compute(parent).run, tidy)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Double, Engine, create_engine, event, func, make_url, select, text
@@ -12,6 +11,7 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
 
 from decoct_worker.settings import Settings
+from decoct_worker.spare import draw_on_spare
 
 WAIT_SECONDS = 20  # for a lock or a silent server, before a call fails
 
@@ -38,7 +38,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self.embedded = settings.database_url is None
-        self.engine = _postgresql(settings.database_url) if settings.database_url else _sqlite(settings.data_dir)
+        self.engine = _postgresql(settings.database_url) if settings.database_url else _sqlite(settings)
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
@@ -71,9 +71,11 @@ def migrate(session: Session) -> None:
     command.upgrade(alembic, "head")
 
 
-def _sqlite(folder: Path) -> Engine:
-    url = URL.create("sqlite", database=str(folder / "decoct.db"))
+def _sqlite(settings: Settings) -> Engine:
+    url = URL.create("sqlite", database=str(settings.data_dir / "decoct.db"))
     engine = create_engine(url, isolation_level="AUTOCOMMIT", connect_args={"timeout": WAIT_SECONDS}, max_overflow=-1)
+    for moment in ("do_connect", "checkout"):
+        event.listen(engine, moment, lambda *_: draw_on_spare(settings))
     # With a write-ahead log, readers never wait for a writer.
     event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA journal_mode=WAL"))
     return engine

@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from decoct.errors import Diverged, InputError, LimitError, Unavailable
 
-FULL_DISK_BYTES = 2**20  # NumPy and safetensors report a full disk with no errno, so the disk itself is asked
+FULL_DISK_BYTES = 4 * 2**20  # a disk with less counts as full: NumPy and safetensors report one with no errno
 OUTAGES = (StorageError, OperationalError, PoolTimeout)
 UNAVAILABLE = "The server could not reach its database or its storage."
 SMALLER = "Lower m, p or effort, or use fewer rows or columns."

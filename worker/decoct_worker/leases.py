@@ -11,6 +11,7 @@ from decoct_worker.failures import Failure
 from decoct_worker.records import JobRecord, Queue
 from decoct_worker.settings import Settings
 from decoct_worker.tallies import tally
+from decoct_worker.turns import next_in, take_turn
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +26,13 @@ class Leases:
         self._database, self._settings = database, settings
         self._deadline = Now() + settings.lease_seconds
 
-    def claim(self, queue: Queue) -> JobRecord | None:
-        """Starts a run of the oldest job in `queue`."""
-        waiting = select(JobRecord.id).filter_by(status="queued", queue=queue).order_by(JobRecord.id)
-        oldest = waiting.limit(1).with_for_update(skip_locked=True).scalar_subquery()
-        start = update(JobRecord).where(JobRecord.id == oldest, JobRecord.status == "queued")
+    def claim(self, queue: Queue, worker_id: str | None = None) -> JobRecord | None:
+        """Starts a run of the next job in `queue`."""
+        first = next_in(queue).with_for_update(skip_locked=True).scalar_subquery()
+        start = update(JobRecord).where(JobRecord.id == first, JobRecord.status == "queued")
         start = start.values(
             status="running",
+            worker_id=worker_id,
             run=JobRecord.run + 1,
             attempts=JobRecord.attempts + 1,
             lease_until=self._deadline,
@@ -40,6 +41,7 @@ class Leases:
         with self._database.session() as session:
             job = session.scalar(start.returning(JobRecord))
         if job is not None:
+            take_turn(self._database, job)
             _log("job started", job, attempt=job.attempts)
             if job.run == 1 and job.started_at is not None:
                 tally(self._database, [("wait", job.queue, job.started_at - job.created_at)])

@@ -1,8 +1,9 @@
 """Describes datasets in child processes, so that no file can crash or swell the API."""
 
 import logging
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from queue import LifoQueue
+from queue import Empty, Full, LifoQueue
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,7 +19,7 @@ from decoct_worker.sources import BucketSource
 
 log = logging.getLogger(__name__)
 
-CHILDREN = 3  # so that small uploads pass a large one
+IDLE_CHILDREN = 3  # kept warm; the caller limits how many work at once
 KEPT_BYTES = 300 * 2**20  # a child that holds more after a file is ended; a fresh one starts in under a second
 
 
@@ -31,10 +32,7 @@ class BucketReading(BaseModel):
 class Reader:
     def __init__(self, settings: Settings) -> None:
         self._seconds, self._limits = settings.job_seconds, settings.limit.model_dump()
-        # Last in, first out: a further child starts only when those before it are busy.
-        self._idle: LifoQueue[Child | None] = LifoQueue()
-        for _ in range(CHILDREN):
-            self._idle.put(None)
+        self._idle: LifoQueue[Child] = LifoQueue(IDLE_CHILDREN)
 
     def describe(self, file: Path, read_options: dict[str, Any]) -> Summary:
         """`file` lies in a subfolder of a scratch folder. Raises `Refusal` if it cannot be read."""
@@ -54,24 +52,30 @@ class Reader:
         return answer["result"]
 
     def _ask(self, order: Message) -> Message | None:
-        child = self._idle.get()
-        try:
-            if child is None or not child.alive:
-                child = Child(__name__)
-            child.send(order)
-            answer = child.receive(self._seconds)
-            if answer is None or child.memory_bytes() > KEPT_BYTES:
-                child.kill()
+        child = self._warm_child() or Child(__name__)
+        with ExitStack() as unless_kept:
+            unless_kept.callback(child.kill)
+            try:
+                child.send(order)
+                answer = child.receive(self._seconds)
+            except Died as death:
+                return {"failure": death.failure.model_dump()}
+            if answer is not None and child.memory_bytes() <= KEPT_BYTES:
+                with suppress(Full):
+                    self._idle.put_nowait(child)
+                    unless_kept.pop_all()
             return answer
-        except Died as death:
-            return {"failure": death.failure.model_dump()}
-        finally:
-            self._idle.put(child)
+
+    def _warm_child(self) -> Child | None:
+        with suppress(Empty):
+            while not (child := self._idle.get_nowait()).alive:
+                child.kill()
+            return child
+        return None
 
     def close(self) -> None:
-        while not self._idle.empty():
-            if child := self._idle.get():
-                child.kill()
+        while child := self._warm_child():
+            child.kill()
 
 
 def main() -> None:

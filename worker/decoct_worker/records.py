@@ -5,7 +5,7 @@ import time
 from typing import Any, Literal
 
 from sqlalchemy import JSON, BigInteger, Double, Index, String, UniqueConstraint
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, query_expression
 
 from decoct_worker.database import Now
 from decoct_worker.status import Status
@@ -84,6 +84,8 @@ class JobRecord(Owned):
     status: Mapped[Status] = mapped_column(default="queued")
     run: Mapped[int] = mapped_column(default=0)  # counts claims and never falls; each write of a worker names its run
     attempts: Mapped[int] = mapped_column(default=0)  # the runs that were not handed back
+    place: Mapped[int | None] = query_expression()  # while it is queued; not stored, see `turns`
+    worker_id: Mapped[str | None]  # of its latest run
     lease_until: Mapped[float | None]
     stage: Mapped[str | None]
     fraction: Mapped[float] = mapped_column(default=0.0)
@@ -115,6 +117,28 @@ class WorkerRecord(Record):
     host: Mapped[str]
     device: Mapped[Device]
     memory_bytes: Mapped[int]  # what one job may use
+    lease_until: Mapped[float]
+
+
+class TurnRecord(Record):
+    """When an owner last had a job taken from a queue. Kept apart from the jobs, since those get deleted."""
+
+    __tablename__ = "turns"
+
+    queue: Mapped[Queue] = mapped_column(primary_key=True)
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int]  # a later turn has a higher one
+
+
+class ReservationRecord(Record):
+    """An upload in progress, for as long as its API process keeps renewing the row."""
+
+    __tablename__ = "reservations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    owner: Mapped[str]
+    size: Mapped[int]
+    idempotency_key: Mapped[str | None]
     lease_until: Mapped[float]
 
 

@@ -3,10 +3,10 @@
 import socket
 from collections.abc import Sequence
 
-from sqlalchemy import delete, select, true
+from sqlalchemy import delete, exists, select, true
 
 from decoct_worker.database import Database, Now
-from decoct_worker.records import Device, WorkerRecord
+from decoct_worker.records import Device, JobRecord, WorkerRecord
 from decoct_worker.settings import Settings
 
 
@@ -27,6 +27,12 @@ class Roster:
     def alive(self) -> Sequence[WorkerRecord]:
         with self._database.session() as session:
             return session.scalars(select(WorkerRecord).where(WorkerRecord.lease_until > Now())).all()
+
+    def has_idle(self, device: Device) -> bool:
+        busy = exists().where(JobRecord.status == "running", JobRecord.worker_id == WorkerRecord.id)
+        idle = exists().where(WorkerRecord.device == device, WorkerRecord.lease_until > Now(), ~busy)
+        with self._database.session() as session:
+            return bool(session.scalar(select(idle)))
 
     def expire(self, everything: bool = False) -> None:
         with self._database.engine.connect() as connection:

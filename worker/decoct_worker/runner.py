@@ -10,7 +10,8 @@ from decoct.machine import memory_kills
 from decoct_worker.backend import Backend
 from decoct_worker.child import Child, Died, Message
 from decoct_worker.failures import OUTAGES, SMALLER, Failure, Refusal, failure_of
-from decoct_worker.records import DatasetRecord, Device, JobRecord, Queue
+from decoct_worker.head_start import let_gpus_go_first
+from decoct_worker.records import DatasetRecord, Device, JobRecord, Queue, new_id
 from decoct_worker.scratch import scratch_folder
 
 log = logging.getLogger(__name__)
@@ -26,15 +27,18 @@ class Runner:
         self._backend, self._memory_bytes, self._stopping = backend, memory_bytes, stopping
         self._child: Child
         self._warm_bytes = 0
+        self.id = new_id()
         self.device: Device = "cpu"
         self._start_child()
 
     def run_next(self, queue: Queue) -> None:
-        """Runs the oldest job in `queue`, if there is one."""
+        """Runs the next job in `queue`, if there is one."""
         self._keep_warm()
+        if self.device == "cpu":
+            let_gpus_go_first(self._backend)
         if self._stopping.is_set():
             self._backend.broker.wake(queue)  # the message was meant for a worker that stays
-        elif job := self._backend.leases.claim(queue):
+        elif job := self._backend.leases.claim(queue, self.id):
             try:
                 self._record(job, self._attempt(job))
             except OUTAGES as error:  # if the outcome was not written, the lease runs out and the job is run again
@@ -64,7 +68,11 @@ class Runner:
         try:
             with scratch_folder(self._backend.settings) as scratch:
                 self._child.send(self._order(job, scratch))
-                return self._watch(job)
+                try:
+                    return self._watch(job)
+                except Exception:
+                    self._child.kill()  # it may still be at work
+                    raise
         except Died as death:
             # A job that ran into the cgroup's limit would do so again.
             final = death.failure.code == "out_of_memory" and memory_kills() > kills
@@ -72,7 +80,6 @@ class Runner:
         except Refusal:  # the job was cancelled and its input deleted, all since the claim
             return None
         except Exception as error:
-            self._child.kill()
             return failure_of(error, self._backend.settings.scratch_dir)
 
     def _order(self, job: JobRecord, scratch: Path) -> Message:

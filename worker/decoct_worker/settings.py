@@ -86,6 +86,10 @@ class Settings(BaseSettings):
         return self.data_dir / "scratch"
 
     @property
+    def spare_dir(self) -> Path:
+        return self.data_dir / "spare"
+
+    @property
     def owners(self) -> dict[str, str]:
         """Each key's secret, with the name that owns whatever is made with it."""
         pairs = (key.get_secret_value().split(":", 1) for key in self.api_keys)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import ColumnElement, Select, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from decoct_worker.database import Database, Now
@@ -13,6 +13,7 @@ from decoct_worker.records import DatasetRecord, JobRecord, Owned
 from decoct_worker.settings import Settings
 from decoct_worker.status import ACTIVE
 from decoct_worker.tallies import tally
+from decoct_worker.turns import JOBS_WITH_PLACES
 
 R = TypeVar("R", bound=Owned)
 
@@ -38,8 +39,8 @@ class Store:
 
     def page(self, kind: type[R], after: str | None, limit: int, **equal: str | None) -> tuple[list[R], str | None]:
         """Up to `limit` records, newest first, and the cursor for those that follow. A filter of None is no filter."""
-        given = {name: value for name, value in equal.items() if value is not None}
-        query = select(kind).filter_by(owner=self._owner, **given).order_by(kind.id.desc()).limit(limit + 1)
+        given = [getattr(kind, name) == value for name, value in equal.items() if value is not None]
+        query = _all(kind).where(kind.owner == self._owner, *given).order_by(kind.id.desc()).limit(limit + 1)
         with self._database.session() as session:
             records = list(session.scalars(query if after is None else query.where(kind.id < after)))
         return records[:limit], records[limit - 1].id if len(records) > limit else None
@@ -49,11 +50,6 @@ class Store:
         with self._database.session() as session:
             return self._earlier(session, kind, idempotency_key, fingerprint)
 
-    def room(self) -> int | None:
-        """How many more bytes the owner may store; None without a cap."""
-        with self._database.session() as session:
-            return self._room(session)
-
     def add(self, record: R) -> R:
         """Commits `record` and returns it, unless its request is a repeat: then returns the earlier one."""
         record.owner = self._owner
@@ -61,12 +57,14 @@ class Store:
             if earlier := self._earlier(session, type(record), record.idempotency_key, record.fingerprint):
                 return earlier
             # A job's artifacts have no size yet, so it needs only some room.
-            if (room := self._room(session)) is not None and room < (record.size or 1):
-                raise self.full()
+            if self._capped and room(session, self._settings, self._owner) < (record.size or 1):
+                raise over_quota(self._settings)
             if isinstance(record, JobRecord):
                 self._admit(session, record)
             session.add(record)
-        return record
+            session.flush()
+            session.expunge(record)
+            return self._get(session, type(record), record.id)  # a job now has its place
 
     def reread(self, id: str, read_options: dict[str, Any], summary: dict[str, Any]) -> DatasetRecord:
         """A job has its own copy of its dataset's options, but reads a test set's when it starts."""
@@ -77,10 +75,6 @@ class Store:
                 raise Refusal("dataset_in_use", f"Job {user} still tests on this dataset. Wait for it, or cancel it.")
             record.read_options, record.summary = read_options, summary
         return record
-
-    def full(self) -> Refusal:
-        cap = self._settings.key_bytes
-        return Refusal("storage_quota", f"This key may store {cap:,} bytes in all. Delete some datasets or jobs.")
 
     def cancel(self, id: str) -> JobRecord:
         """The status is also the flag that the job's worker watches."""
@@ -110,16 +104,10 @@ class Store:
     def _earlier(self, session: Session, kind: type[R], key: str | None, fingerprint: str | None) -> R | None:
         if key is None:
             return None
-        record = session.scalar(select(kind).filter_by(owner=self._owner, idempotency_key=key))
+        record = session.scalar(_all(kind).where(kind.owner == self._owner, kind.idempotency_key == key))
         if record and fingerprint not in (None, record.fingerprint):
             raise Refusal("idempotency_mismatch", f"Idempotency-Key {key!r} was used for another request.")
         return record
-
-    def _room(self, session: Session) -> int | None:
-        if not self._capped:
-            return None
-        sizes = (session.scalar(select(func.sum(kind.size)).filter_by(owner=self._owner)) for kind in _NOUNS)
-        return self._settings.key_bytes - sum(int(size or 0) for size in sizes)
 
     def _admit(self, session: Session, job: JobRecord) -> None:
         for kind, id in job.inputs():
@@ -132,9 +120,25 @@ class Store:
 def find(session: Session, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
     """The records of any owner that have these ids."""
     possible = [id for id in ids if re.fullmatch("[0-9a-f]{32}", id)]  # PostgreSQL would raise on a NUL
-    return {record.id: record for record in session.scalars(select(kind).where(kind.id.in_(possible)))}
+    return {record.id: record for record in session.scalars(_all(kind).where(kind.id.in_(possible)))}
 
 
 def uses(id: str | ColumnElement[str]) -> ColumnElement[bool]:
     """Holds for the jobs that read the dataset or job `id`."""
     return or_(JobRecord.dataset_id == id, JobRecord.test_dataset_id == id, JobRecord.encoder_from == id)
+
+
+def room(session: Session, settings: Settings, owner: str) -> int:
+    """What the owner's stored bytes leave of the cap."""
+    sizes = (session.scalar(select(func.sum(kind.size)).filter_by(owner=owner)) for kind in _NOUNS)
+    return settings.key_bytes - sum(int(size or 0) for size in sizes)
+
+
+def over_quota(settings: Settings, arriving: int = 0) -> Refusal:
+    wait = f" Its other uploads in progress take up {arriving:,} of them." if arriving else ""
+    detail = f"This key may store {settings.key_bytes:,} bytes in all.{wait} Delete some datasets or jobs."
+    return Refusal("storage_quota", detail)
+
+
+def _all(kind: type[R]) -> Select[R]:
+    return cast(Select[R], JOBS_WITH_PLACES) if issubclass(kind, JobRecord) else select(kind)

@@ -15,6 +15,7 @@ from decoct_worker.database import Now
 from decoct_worker.failures import Refusal
 from decoct_worker.records import DatasetRecord, JobRecord
 from decoct_worker.scratch import sweep_scratch
+from decoct_worker.spare import keep_spare
 from decoct_worker.store import uses
 
 log = logging.getLogger(__name__)
@@ -23,16 +24,26 @@ STORAGE_SWEEPS = 6  # per `orphan_seconds`; each lists the whole store
 RETENTION_BATCH = 200  # per sweep
 
 
+def sweep_after_restart(backend: Backend) -> None:
+    """For a server that knows the last one to be gone, and so need not wait for anything of that one's to run out."""
+    sweep_scratch(backend.settings, only_machine=True)
+    backend.roster.expire(everything=True)
+    backend.reservations.expire(everything=True)
+    for job in backend.leases.expire(everything=True):
+        backend.broker.wake(job.queue)
+
+
 def sweep_jobs(backend: Backend) -> None:
     """Requeues the jobs of silent workers, and makes up for lost messages."""
     backend.roster.expire()
+    backend.reservations.expire()
     for job in backend.leases.expire():
         backend.broker.wake(job.queue)
     with backend.database.session() as session:
         waiting = select(JobRecord.queue, func.count()).filter_by(status="queued").group_by(JobRecord.queue)
         queues = session.execute(waiting).all()
     for queue, count in queues:
-        # A message starts the oldest job, so a lost one holds up nothing until the others have run out.
+        # A message starts the next job, so a lost one holds up nothing until the others have run out.
         if backend.broker.size(queue) == 0:
             backend.broker.wake(queue, count)
     backend.broker.prune()
@@ -77,6 +88,7 @@ def start_sweeping(backend: Backend, stopping: threading.Event, storage: bool) -
     settings = backend.settings
     repeat(lambda: sweep_jobs(backend), settings.sweep_seconds, stopping)
     repeat(lambda: sweep_scratch(settings), settings.sweep_seconds, stopping)
+    repeat(lambda: keep_spare(settings), settings.sweep_seconds, stopping)
     if storage:
         repeat(lambda: sweep_expired(backend), settings.sweep_seconds, stopping)
         repeat(lambda: sweep_storage(backend), settings.orphan_seconds / STORAGE_SWEEPS, stopping)

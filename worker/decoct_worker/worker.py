@@ -15,7 +15,7 @@ from decoct_worker.backend import Backend
 from decoct_worker.broker import QUEUES, TASK, celery_name
 from decoct_worker.child import Died
 from decoct_worker.logs import configure_logs
-from decoct_worker.records import Queue, new_id
+from decoct_worker.records import Queue
 from decoct_worker.runner import Runner
 from decoct_worker.settings import Settings
 from decoct_worker.sweeper import repeat, start_sweeping
@@ -45,7 +45,7 @@ def main(device: str, memory_bytes: int) -> int:
 
 
 def _consume(backend: Backend, runner: Runner, memory_bytes: int, stopping: threading.Event) -> int:
-    app, id = backend.broker.app, new_id()
+    app = backend.broker.app
 
     @app.task(name=TASK)  # type: ignore[untyped-decorator]
     def run_next(queue: Queue) -> None:
@@ -61,12 +61,12 @@ def _consume(backend: Backend, runner: Runner, memory_bytes: int, stopping: thre
     )
     start_sweeping(backend, stopping, storage=False)
     beat = backend.settings.lease_seconds / 4
-    presence = repeat(lambda: backend.roster.renew(id, runner.device, memory_bytes), beat, stopping)
+    presence = repeat(lambda: backend.roster.renew(runner.id, runner.device, memory_bytes), beat, stopping)
     log.info("worker ready", extra={"device": runner.device, "memory_bytes": memory_bytes})
     worker.start()
     stopping.set()
     presence.join()
-    backend.roster.leave(id)
+    backend.roster.leave(runner.id)
     return worker.exitcode or os.EX_OK
 
 

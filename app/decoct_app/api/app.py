@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from decoct_app import web
 from decoct_app.api.access import PRIVATE, Guard
+from decoct_app.api.lanes import Lanes
 from decoct_app.api.lookups import JobLookups
 from decoct_app.api.problems import MEDIA_TYPE, answer_with_problems, documented
 from decoct_app.api.routes import artifacts, datasets, jobs, operations
@@ -19,7 +20,7 @@ from decoct_worker.backend import Backend
 from decoct_worker.logs import configure_logs
 from decoct_worker.reader import Reader
 from decoct_worker.settings import Settings
-from decoct_worker.sweeper import start_sweeping
+from decoct_worker.sweeper import repeat, start_sweeping
 
 SUMMARY = "Upload a data set, distil it into a few hundred points, and download them with a report."
 
@@ -37,7 +38,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend, app.state.reader = Backend(settings), Reader(settings)
-    app.state.jobs = JobLookups(app.state.backend.database)
+    app.state.jobs, app.state.lanes = JobLookups(app.state.backend.database), Lanes()
     app.add_middleware(Guard, settings=settings)
     answer_with_problems(app)
     for resource in (jobs, artifacts, datasets):
@@ -50,8 +51,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    stopping = threading.Event()
-    start_sweeping(app.state.backend, stopping, storage=True)
+    backend, stopping = app.state.backend, threading.Event()
+    start_sweeping(backend, stopping, storage=True)
+    repeat(backend.reservations.renew, backend.settings.lease_seconds / 4, stopping)
     yield
     stopping.set()
     app.state.reader.close()

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request
 
+from decoct_app.api.lanes import Lanes
 from decoct_app.api.lookups import JobLookups
 from decoct_app.schemas import ID_PATTERN
 from decoct_worker.backend import Backend
@@ -18,6 +19,7 @@ from decoct_worker.store import Store
 class _Caller:
     backend: Backend
     reader: Reader
+    lanes: Lanes
     jobs: JobLookups
     owner: str
     store: Store
@@ -25,7 +27,7 @@ class _Caller:
 
 async def _caller(request: Request) -> _Caller:
     shared, owner = request.app.state, request.state.owner
-    return _Caller(shared.backend, shared.reader, shared.jobs, owner, shared.backend.store(owner))
+    return _Caller(shared.backend, shared.reader, shared.lanes, shared.jobs, owner, shared.backend.store(owner))
 
 
 Caller = Annotated[_Caller, Depends(_caller)]

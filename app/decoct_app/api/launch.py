@@ -19,6 +19,7 @@ from decoct_worker.logs import configure_logs
 from decoct_worker.scratch import exclusive
 from decoct_worker.settings import Settings
 from decoct_worker.supervisor import supervise
+from decoct_worker.sweeper import sweep_after_restart
 
 log = logging.getLogger(__name__)
 
@@ -61,10 +62,8 @@ def run_both(host: str, port: int) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = stack.enter_context(socket.create_server((host, port), family=family))
         _prepare(backend)
-        if backend.database.embedded:  # the lock shows that the last server is gone, so its leases need not run out
-            backend.roster.expire(everything=True)
-            for job in backend.leases.expire(everything=True):
-                backend.broker.wake(job.queue)
+        if backend.database.embedded:  # the lock shows that the last server is gone
+            sweep_after_restart(backend)
         server = uvicorn.Server(uvicorn.Config(APP, **UVICORN))
         workers = stack.enter_context(ThreadPoolExecutor(1)).submit(supervise, settings, stopping)
         workers.add_done_callback(lambda _: setattr(server, "should_exit", True))

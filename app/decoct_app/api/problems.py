@@ -55,10 +55,13 @@ STATUSES = {
 _FRAMEWORK_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
 
 
-def problem(code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem_body(code: str, detail: str) -> Problem:
     status = HTTPStatus(STATUSES[code])
-    body = Problem(title=status.phrase, status=status, code=code, detail=detail)
-    return Response(json.dumps(body.model_dump()), status, headers, MEDIA_TYPE)
+    return Problem(title=status.phrase, status=status, code=code, detail=detail)
+
+
+def problem(code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json.dumps(problem_body(code, detail).model_dump()), STATUSES[code], headers, MEDIA_TYPE)
 
 
 def documented(*codes: str) -> dict[int | str, dict[str, Any]]:

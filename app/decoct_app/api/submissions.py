@@ -3,8 +3,11 @@
 import logging
 from typing import Any
 
+from fastapi.concurrency import run_in_threadpool
+
 from decoct.data.roles import check_columns
 from decoct.data.summary import Summary
+from decoct.errors import InputError
 from decoct.job.checks import check_job
 from decoct.job.memory import check_memory
 from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL, Options, layered, parse_options
@@ -20,19 +23,35 @@ log = logging.getLogger(__name__)
 _NOT_OPTIONS = set(JobRequest.model_fields) - set(Options.model_fields)
 
 
-def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> JobRecord:
+async def submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> JobRecord:
+    """Only a request that must read data waits behind its owner's other reading."""
+    if await run_in_threadpool(_reads_data, caller, request):
+        return await caller.lanes.run(caller.owner, _submit, caller, request, idempotency_key)
+    return await run_in_threadpool(_submit, caller, request, idempotency_key)
+
+
+def _reads_data(caller: Caller, request: JobRequest) -> bool:
+    """Whether checking it takes a bucket's listing, or a file read with other options."""
+    try:
+        datasets = [caller.store.get(DatasetRecord, id) for id in (request.dataset_id, request.test_dataset_id) if id]
+        read_options = _read_options(_options(request, datasets[0]))
+    except (Refusal, InputError):  # `_submit` says so, unless the request is a repeat
+        return False
+    return read_options != datasets[0].read_options or any(each.source for each in datasets)
+
+
+def _submit(caller: Caller, request: JobRequest, idempotency_key: str | None) -> JobRecord:
     """Commits the job's row, and only then wakes a worker."""
     store, mark = caller.store, fingerprint(request.model_dump(exclude_defaults=True))
     if earlier := store.earlier(JobRecord, idempotency_key, mark):
         return earlier
     dataset = readable(caller, request.dataset_id)
-    options = parse_options(
-        layered(dataset.read_options, request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True))
-    )
+    options = _options(request, dataset)
+    test = None if request.test_dataset_id is None else readable(caller, request.test_dataset_id)
     summary = _summary(caller, dataset, options)
     check_job(options, summary, caller.backend.settings.limit)
-    if request.test_dataset_id is not None:
-        _check_test(readable(caller, request.test_dataset_id), summary)
+    if test is not None:
+        _check_test(test, summary)
     if request.encoder_from is None:
         _check_model(options, summary, caller.backend.settings.models)
     elif (status := store.get(JobRecord, request.encoder_from).status) != "succeeded":
@@ -61,9 +80,17 @@ def readable(caller: Caller, dataset_id: str) -> DatasetRecord:
     return dataset
 
 
+def _options(request: JobRequest, dataset: DatasetRecord) -> Options:
+    return parse_options(layered(dataset.read_options, request.model_dump(exclude=_NOT_OPTIONS, exclude_defaults=True)))
+
+
+def _read_options(options: Options) -> dict[str, Any]:
+    return options.for_reading().model_dump(exclude_defaults=True)
+
+
 def _summary(caller: Caller, dataset: DatasetRecord, options: Options) -> Summary:
     """The dataset as this job will read it."""
-    read_options: dict[str, Any] = options.for_reading().model_dump(exclude_defaults=True)
+    read_options = _read_options(options)
     if read_options == dataset.read_options:
         return Summary(**dataset.summary)
     return read_anew(caller, dataset, read_options)

@@ -14,6 +14,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from decoct_worker.failures import Refusal
+from decoct_worker.reservations import Reserve
 
 BATCH_BYTES = 4 * 2**20  # handed to a thread at once: hashing and writing must not hold up other requests
 FORM_BYTES = 2**16  # allowed beyond the file, for a form's boundaries and headers
@@ -28,17 +29,23 @@ class Upload:
     sha256: str
 
 
-async def receive(request: Request, name: str | None, scratch: Path, most: int, too_large: Refusal) -> Upload:
+async def receive(request: Request, name: str | None, scratch: Path, most: int, reserve: Reserve) -> Upload:
     """Writes the body, or its multipart field `file`, to a subfolder of `scratch`."""
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     form = _Form(parameters.get(b"boundary")) if media_type == b"multipart/form-data" else None
     if form is None or name is not None:
         _check_name(name)
-    chunks = _body(request, most + (FORM_BYTES if form else 0), too_large)
+    too_large = Refusal("too_large", f"The file is over this server's limit of {most:,} bytes.")
+    wrapping = FORM_BYTES if form else 0
+    if (announced := int(request.headers.get("content-length", 0)) - wrapping) > most:
+        raise too_large
+    await run_in_threadpool(reserve, announced)
+    chunks = _body(request, most + wrapping, too_large)
     partial, digest, batch = scratch / "partial", hashlib.sha256(), bytearray()
     with partial.open("wb") as file:
 
         def flush() -> None:
+            reserve(file.tell() + len(batch))
             digest.update(batch)
             file.write(batch)
             batch.clear()
@@ -57,8 +64,6 @@ async def receive(request: Request, name: str | None, scratch: Path, most: int, 
 
 
 async def _body(request: Request, most: int, too_large: Refusal) -> AsyncIterator[bytes]:
-    if int(request.headers.get("content-length", 0)) > most:
-        raise too_large
     stream, size = request.stream(), 0
     while True:
         try:

@@ -69,6 +69,11 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
     """Gives the callback that moves the bar. The bar shows only on a terminal, and leaves no trace."""
     from rich import console, progress
 
+    from decoct_app.client.queued import Queued
+
+    def words(now: Progress) -> str:
+        return f"{now.stage}, place {now.place}" if isinstance(now, Queued) else now.stage
+
     stderr = console.Console(stderr=True)
     columns = (
         progress.SpinnerColumn(),
@@ -80,4 +85,4 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
     with progress.Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         task = bar.add_task("start", total=1)
         # A bar that reaches its end stops its clock for good, and an upload's end is not the job's.
-        yield lambda now: bar.update(task, description=now.stage, completed=min(now.fraction, 0.999))
+        yield lambda now: bar.update(task, description=words(now), completed=min(now.fraction, 0.999))

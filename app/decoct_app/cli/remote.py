@@ -159,6 +159,8 @@ def _print_deleted(noun: str, identifier: str, as_json: bool) -> None:
 
 
 def _status(job: "Job") -> str:
+    if job.place is not None:
+        return f"queued, place {job.place}"
     return f"running, {job.progress.fraction:.0%}" if job.status == "running" else job.status
 
 

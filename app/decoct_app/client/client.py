@@ -20,6 +20,7 @@ from decoct.progress import Progress, Tick, silent
 from decoct_app.client.connection import DEFAULT_URL, Connection
 from decoct_app.client.errors import JobFailed, Refused, ServiceError
 from decoct_app.client.packing import one_file
+from decoct_app.client.queued import Queued
 from decoct_app.client.transfer import receive_files, send_file
 from decoct_app.schemas import Dataset, Job, Page
 
@@ -128,7 +129,9 @@ class Client:
         """The job, once it has succeeded. Raises `JobFailed`, or `TimeoutError`, which leaves the job running."""
         began = time.monotonic()
         while not (job := self.job(job_id)).finished:
-            _tick(progress, job.progress.stage or job.status)(job.progress.fraction)
+            if progress is not None:
+                stage, fraction = job.progress.stage or job.status, job.progress.fraction
+                progress(Progress(stage, fraction) if job.place is None else Queued(stage, fraction, job.place))
             waited = time.monotonic() - began
             if timeout is not None and waited >= timeout:
                 raise TimeoutError(f"Job {job_id} is still {job.status} after {timeout:g} s.")

@@ -1,6 +1,6 @@
 import pytest
 
-from backends import succeed
+from backends import MODES, succeed
 from services import npz, refusal, submit, upload
 
 ANN, ANN_NEW, BOB = "a" * 16, "n" * 16, "b" * 16
@@ -28,8 +28,9 @@ def test_a_key_is_checked_before_the_body_is_read(start):
         assert http.get(path, headers={"Host": "decoct.example"}).status_code == 200
 
 
-def test_a_key_sees_only_its_own(start):
-    http = start(DECOCT_API_KEYS=KEYS)
+@pytest.mark.parametrize("mode", MODES)
+def test_a_key_sees_only_its_own(start, mode):
+    http = start(mode, DECOCT_API_KEYS=KEYS)
     use(http, ANN)
     dataset = upload(http)
     request = {"dataset_id": dataset, "method": "bdc"}
@@ -55,9 +56,10 @@ def test_a_key_sees_only_its_own(start):
     assert http.get(f"/v1/jobs/{job}/artifacts/points").content == b"x"
 
 
-def test_each_key_has_its_own_caps(start):
+@pytest.mark.parametrize("mode", MODES)
+def test_each_key_has_its_own_caps(start, mode):
     size = len(npz())
-    http = start(DECOCT_API_KEYS=KEYS, DECOCT_KEY_JOBS="1", DECOCT_KEY_BYTES=str(size + 100))
+    http = start(mode, DECOCT_API_KEYS=KEYS, DECOCT_KEY_JOBS="1", DECOCT_KEY_BYTES=str(size + 100))
     for secret in (ANN, BOB):
         use(http, secret)
         first, repeat = (

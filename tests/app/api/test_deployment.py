@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -36,11 +37,11 @@ STAGES = dict(re.findall(r"^FROM \S+ AS (\S+)\n(.*?)(?=^FROM|\Z)", (ROOT / "Dock
 KEY = secrets.token_hex(16)
 
 
-def compose(folder, **variables):
+def compose(folder, profiles=("cpu", "gpu"), **variables):
     """In `folder`, so that a developer's own .env is not read."""
     program = require(shutil.which("docker-compose"), "needs docker-compose")
     shutil.copy(ROOT / "docker-compose.yml", folder)
-    command = [program, "--profile", "gpu", "config", "--format", "json"]
+    command = [program, *(f"--profile={each}" for each in profiles), "config", "--format", "json"]
     return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
 
 
@@ -54,6 +55,14 @@ def test_the_compose_file_has_no_secret_and_publishes_only_the_api(tmp_path):
     for name in ("api", "worker", "gpu-worker"):
         assert Path(services[name]["build"]["context"]) == tmp_path
         assert re.search(r"^USER [1-9]\d*\n(?!RUN)", STAGES[services[name]["build"]["target"]], re.M)
+
+
+@pytest.mark.parametrize(("profiles", "worker"), [((), "worker"), (("gpu",), "gpu-worker")])
+def test_one_container_divides_the_machine_among_all_workers(tmp_path, profiles, worker):
+    (tmp_path / ".env").write_text(f"POSTGRES_PASSWORD=given\nDECOCT_API_KEYS=ann:{KEY}\nDECOCT_CPU_WORKERS=2\n")
+    services = json.loads(compose(tmp_path, profiles).stdout)["services"]
+    assert set(services) == {"api", "postgres", "redis", worker}
+    assert services[worker]["environment"]["DECOCT_CPU_WORKERS"] == "2"
 
 
 def test_what_the_dockerfile_copies_builds_a_whole_wheel(tmp_path):
@@ -105,7 +114,7 @@ def fleet(tmp_path_factory):
         http.headers["Authorization"] = f"Bearer {KEY}"
         until(lambda: answers(http, "/ready", api, *workers) and http.get("/ready").json()["workers"]["cpu"] == 2)
         dataset = upload(http)
-        parts = {"folder": folder, "services": services, "broker": broker, "workers": workers, "http": http}
+        parts = {"folder": folder, "services": services, "broker": broker, "api": api, "workers": workers, "http": http}
         yield SimpleNamespace(**parts, dataset=dataset, expected=points(http, submit(http, dataset)))
 
 
@@ -163,6 +172,40 @@ def test_a_busy_worker_keeps_no_job_from_an_idle_one(fleet):
     assert wait(fleet.http, job)["attempts"] == 1
 
 
+def test_a_job_outlives_a_killed_api_and_its_repeat_finds_it(fleet):
+    http, request = fleet.http, {"dataset_id": fleet.dataset, "method": "bdc", "m": 9, "effort": "low"}
+    repeat = partial(http.post, "/v1/jobs", json={**request, "evaluate": False}, headers={"Idempotency-Key": "a"})
+    job = repeat().json()["id"]
+    fleet.api.kill()
+    fleet.api.start()
+    until(lambda: answers(http, "/ready", fleet.api))
+    assert (repeat().json()["id"], points(http, job), wait(http, job)["attempts"]) == (job, fleet.expected, 1)
+
+
+def test_cancelling_stops_a_running_job_and_a_queued_one_never_starts(fleet):
+    http, computes = fleet.http, [worker.running(COMPUTE)[0] for worker in fleet.workers]
+    for compute in computes:
+        compute.suspend()
+    running, other = (wait(http, submit(http, fleet.dataset), ["running"])["id"] for _ in computes)
+    holder = until(lambda: next((worker for worker in fleet.workers if running in worker.log.read_text()), None))
+    queued, later = (submit(http, fleet.dataset) for _ in range(2))
+    assert [http.post(f"/v1/jobs/{job}/cancel").json()["status"] for job in (queued, running)] == ["cancelled"] * 2
+    [survivor] = until(lambda: len(alive := [each for each in computes if each.is_running()]) == 1 and alive)
+    survivor.resume()
+    assert [points(http, job) for job in (other, later)] == [fleet.expected] * 2
+    ended = [wait(http, job) for job in (queued, running)]
+    assert [(job["status"], job["attempts"], job["artifacts"]) for job in ended] == [
+        ("cancelled", 0, []),
+        ("cancelled", 1, []),
+    ]
+    # Its worker takes jobs again once a new child is warm.
+    survivor.suspend()
+    pair = [wait(http, submit(http, fleet.dataset), ["running"])["id"] for _ in computes]
+    survivor.resume()
+    assert [points(http, job) for job in pair] == [fleet.expected] * 2
+    assert any(job in holder.log.read_text() for job in pair)
+
+
 def test_a_frozen_workers_job_is_finished_by_another_and_only_once(fleet):
     job, holder = held_job(fleet)
     holder.signal_all(signal.SIGSTOP)
@@ -193,7 +236,7 @@ def test_sigterm_hands_the_job_to_another_worker_without_using_an_attempt(fleet)
 
 def test_a_gpu_worker_without_its_card_stops_and_says_why(fleet):
     service = fleet.services["gpu-worker"]
-    variables = service["environment"] | {"DECOCT_GPUS": "99"}
+    variables = service["environment"] | {"DECOCT_GPUS": "99", "DECOCT_CPU_WORKERS": ""}
     with decoct(fleet.folder / "gpu", *service["command"][1:], **variables) as worker:
         assert worker.process.wait(PATIENCE) == 1
     assert "no such GPU" in worker.log.read_text()

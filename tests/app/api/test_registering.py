@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from backends import keys
+from decoct_worker.records import DatasetRecord
 from decoct_worker.runner import Runner
 from decoct_worker.settings import Settings
 from lakes import fresh_lake
@@ -64,14 +65,14 @@ def test_only_addresses_under_a_prefix_are_read(open_to_lake, lake, plants):
 
 
 def test_a_registered_dataset_is_not_stored(open_to_lake, lake, plants):
-    http, address, room = open_to_lake, lake.put_parts(plants, "shared/plants"), 1_000_000
+    http, address = open_to_lake, lake.put_parts(plants, "shared/plants")
     reply, again = (register(http, address, {"Idempotency-Key": "a"}, missing="clay") for _ in range(2))
     dataset = reply.json()
     assert (reply.status_code, dataset["name"], dataset["address"], dataset["rows"]) == (201, "plants", address, 300)
     assert dataset["size"] == sum(each["size"] for each in lake.store.list().collect())
     assert http.get(reply.headers["location"]).json() == dataset == again.json()
     refusal(register(http, address, {"Idempotency-Key": "a"}), 422, "idempotency_mismatch")
-    assert (keys(http.backend), http.backend.store("ann").room()) == (set(), room)
+    assert (keys(http.backend), http.backend.store("ann").get(DatasetRecord, dataset["id"]).size) == (set(), 0)
     assert list(http.backend.settings.scratch_dir.iterdir()) == []
     assert http.delete(reply.headers["location"]).status_code == 204
     assert dataset["size"] == sum(each["size"] for each in lake.store.list().collect())

@@ -3,9 +3,8 @@
 import logging
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
+from fastapi.concurrency import contextmanager_in_threadpool
 
 from decoct.data.summary import ImageClass, Summary
 from decoct.options import ReadOptions
@@ -24,7 +23,6 @@ from decoct_worker.sources import allowed_address
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
-_KEEPING = CapacityLimiter(8)  # reading and storing can take minutes, and must not use up the other routes' threads
 _BINARY = {"type": "string", "format": "binary"}
 _BODIES = {
     "application/octet-stream": {"schema": _BINARY},
@@ -49,13 +47,15 @@ async def upload_dataset(
     idempotency_key: IdempotencyKey = None,
 ) -> Dataset:
     """The body is the file. The answer says what was understood of it."""
-    most, too_large = await run_in_threadpool(_allowance, caller, idempotency_key)
+    backend = caller.backend
     read_options = query.for_reading().model_dump(exclude_defaults=True)
-    async with contextmanager_in_threadpool(scratch_folder(caller.backend.settings)) as scratch:
-        upload = await receive(request, query.name, scratch, most, too_large)
+    async with (
+        contextmanager_in_threadpool(backend.reservations.for_upload(caller.owner, idempotency_key)) as reserve,
+        contextmanager_in_threadpool(scratch_folder(backend.settings)) as scratch,
+    ):
+        upload = await receive(request, query.name, scratch, backend.settings.limit.upload_bytes, reserve)
         async with while_connected(request) as check:
-            arguments = (caller, upload, read_options, idempotency_key, check)
-            record = await to_thread.run_sync(_keep, *arguments, limiter=_KEEPING)
+            record = await caller.lanes.run(caller.owner, _keep, caller, upload, read_options, idempotency_key, check)
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     return _view(record)
 
@@ -73,7 +73,7 @@ async def register_dataset(
     response: Response, caller: Caller, registration: Registration, idempotency_key: IdempotencyKey = None
 ) -> Dataset:
     """The data is read through, and stays in its bucket. Jobs are refused once it has changed."""
-    record = await to_thread.run_sync(_register, caller, registration, idempotency_key, limiter=_KEEPING)
+    record = await caller.lanes.run(caller.owner, _register, caller, registration, idempotency_key)
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     return _view(record)
 
@@ -107,23 +107,13 @@ def get_gallery(caller: Caller, dataset_id: str) -> list[ImageClass]:
 async def reread_dataset(request: Request, caller: Caller, dataset_id: str, options: ReadOptions) -> Dataset:
     """Reads the dataset anew, with these options in place of all its earlier ones. A refusal changes nothing."""
     async with while_connected(request) as check:
-        return _view(await to_thread.run_sync(_reread, caller, dataset_id, options, check, limiter=_KEEPING))
+        return _view(await caller.lanes.run(caller.owner, _reread, caller, dataset_id, options, check))
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=documented("not_found", "dataset_in_use"))
 def delete_dataset(caller: Caller, dataset_id: str) -> None:
     """Its finished jobs keep their results."""
     caller.backend.delete(caller.owner, DatasetRecord, dataset_id)
-
-
-def _allowance(caller: Caller, idempotency_key: str | None) -> tuple[int, Refusal]:
-    """The most bytes that this upload may have, and the answer if it has more."""
-    limit, room = caller.backend.settings.limit.upload_bytes, caller.store.room()
-    if room is not None and (earlier := caller.store.earlier(DatasetRecord, idempotency_key)):
-        room = max(room, earlier.size)  # a repeat takes no more room
-    if room is not None and room < limit:
-        return room, caller.store.full()
-    return limit, Refusal("too_large", f"The file is over this server's limit of {limit:,} bytes.")
 
 
 def _keep(

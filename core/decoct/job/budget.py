@@ -27,7 +27,7 @@ from decoct.progress import Tick, part
 from decoct.result.storage import compact_bytes
 
 # Where bytes are short, they buy more as points than as digits. A learner needs only the shapes of things.
-LEAN = {"ld": Precision(2, 1, 3, cosines=4), "bdc": Precision(2, 4, 4, cosines=16)}
+LEAN = {"ld": Precision(2, 1, 3, cosines=4), "bdc": Precision(2, 6, 4, cosines=32)}
 LEAST = Precision(1, 1, 1, cosines=4)
 MARGIN, SPARE_BYTES = 1.02, 128  # for what the fitted set and its settings may take beyond the rows that stand in
 DRAFT_POINTS = 512  # beyond these, bytes are taken to grow in proportion

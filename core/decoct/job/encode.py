@@ -29,8 +29,9 @@ def encode(job: Job, tick: Tick) -> None:
     embedded = job.vectoriser.embedder is not None
     shape = None if embedded else preparation.image_shape
     has_columns = not embedded and shape is None
-    if embedded and options.encoder == "auto":  # embeddings are plain vectors, and get a linear map
-        options = options.model_copy(update={"encoder": "pretrained"})
+    # Embeddings are plain vectors, and a budget would go on an autoencoder's weights.
+    if (embedded or options.budget) and options.encoder == "auto":
+        options = options.model_copy(update={"encoder": "linear"})
     training = Training(rows, targets, job.task, shape, options.effort, job.generator, part(tick, 0, 0.9), job.judging)
     if job.earlier is None:
         check_width(options, rows.shape[1])

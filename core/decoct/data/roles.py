@@ -52,7 +52,7 @@ def check_columns(summary: Summary, options: Options) -> ColumnRoles:
     classes = summary.classes
     if summary.columns and len(label) == 1 and summary.columns[label[0]].kind != "number":
         classes = summary.columns[label[0]].distinct
-    if summary.kind != "table":
+    if summary.kind != "table" and not (text and summary.columns):  # with text, the columns beside images are the data
         if text:
             raise InputError(f"text={options.text!r} needs a table, and this data holds only numbers. Leave text out.")
         width = summary.width - (0 if summary.columns else len(named))  # images may have columns beside them

@@ -122,6 +122,17 @@ def test_with_its_images_ignored_it_is_a_table(prepare, written):
     np.testing.assert_array_equal(job.preparation.apply(read_rows(path, job.preparation)), job.numbers)
 
 
+def test_with_a_text_column_named_it_is_a_table_of_texts(prepare, written):
+    captions = [f"a bar at the {NAMES[code]}" for code in CODES]
+    path = written(hub_table(caption=captions))
+    check_job(Options(method="ld", label="label", text="caption", m=6), describe(path), Limits())  # as a server does
+    for x in (path, pd.read_parquet(path)):
+        job = prepare(x, label="label", text="caption")
+        assert job.preparation.texts(read_rows(x, job.preparation)) == captions
+    with pytest.raises(InputError, match="text='image' names a column that holds no text"):
+        prepare(path, text="image")
+
+
 def test_other_bytes_are_no_images(written):
     assert describe(written(hub_table([{"bytes": b"RIFF\xff", "path": "a.wav"}] * 30))).kind == "table"
 

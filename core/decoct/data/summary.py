@@ -15,6 +15,7 @@ class ColumnSummary(BaseModel):
     missing: int = 0
     width: int = 1  # numbers that it adds to a prepared row, at most
     wordy: bool = False  # whether its cells hold several words each
+    unit: str | None = None  # as written beside its numbers, or in a row of units
     problem: str | None = None  # why it cannot be used as it was read. A job may still ignore it.
     settled_by: str | None = None  # the read option that removes the problem
 

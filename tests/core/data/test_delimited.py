@@ -116,14 +116,20 @@ def test_a_few_letters_are_enough_to_tell_the_encoding(saved, word, encoding):
     assert describe(saved(f"a,b\n{word},1\nx,2\n".encode(encoding))).sample[0] == [word, 1]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_the_first_accent_may_come_after_megabytes(prepare, saved, encoding):
+    content = "town,n\r\n" + "Berchtesgaden-Oberau,12\r\n" * 50_000 + "Zürich,1\r\n"
+    assert prepare(saved(content.encode(encoding))).rows.town.iloc[-1] == "Zürich"
+
+
 def test_a_plain_start_is_read_as_utf8(saved, monkeypatch):
-    monkeypatch.setattr("decoct.data.formats.text.HEAD_BYTES", 64)
+    monkeypatch.setattr("decoct.data.formats.text.ENCODING_BYTES", 64)
     summary = describe(saved("x\tRemarks\n" + "-0.11\tchecked\n" * 4 + "2\tgeprüft\n"))
     assert (summary.sample[4], summary.notes) == ([2, "geprüft"], [])
 
 
 def test_a_letter_may_be_cut_by_the_end_of_the_first_bytes(saved, monkeypatch):
-    monkeypatch.setattr("decoct.data.formats.text.HEAD_BYTES", 46)
+    monkeypatch.setattr("decoct.data.formats.text.ENCODING_BYTES", 46)
     assert describe(saved("town,n\n" + "Köln,1\n" * 2 + "東京東京東京東京,2\n" * 9)).sample[0] == ["Köln", 1]
 
 

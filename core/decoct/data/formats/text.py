@@ -14,7 +14,8 @@ from decoct.errors import InputError
 from decoct.options import ReadOptions
 
 CHUNK_BYTES = 2**23  # large enough that calls per column are few, small enough that a few fit in the cache
-HEAD_BYTES = 2**20  # from which a file's encoding and layout are worked out
+HEAD_BYTES = 2**20  # from which a file's layout is worked out
+ENCODING_BYTES = 2**26  # and its encoding. chardet holds all that it looks at in memory, also when fed in pieces.
 LONGEST_LINE = 2**26
 PROJECT_AFTER = 2**27  # unpacked bytes, after which a gzip file's ratio so far predicts its size
 # Other code pages cannot be told from cp1252 by a few names, so they need the option.
@@ -24,7 +25,7 @@ ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 class TextFile:
     def __init__(self, path: Path, options: ReadOptions, limits: Limits) -> None:
         self.path, self._limits = path, limits
-        self.encoding = _known(options.encoding or _detected(next(self._unpacked(HEAD_BYTES), b"")))
+        self.encoding = _known(options.encoding or _detected(next(self._unpacked(ENCODING_BYTES), b"")))
         guessed = not options.encoding and not self.encoding.startswith("utf")
         self.notes = [f"The text was read as {self.encoding}. If letters look wrong, give its encoding."] * guessed
 
@@ -78,7 +79,8 @@ def lines_before(number: int, chunks: Iterator[bytes]) -> int:
 
 
 def _detected(start: bytes) -> str | None:
-    return chardet.detect(start, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"]
+    found = chardet.detect(start, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS, no_match_encoding=None)
+    return found["encoding"]
 
 
 def _known(encoding: str | None) -> str:

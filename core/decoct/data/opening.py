@@ -41,7 +41,11 @@ def open_source(
         settled = like.read_options.model_dump(exclude_none=True, exclude=set(LAYOUT_OPTIONS) if own_layout else None)
         options = options.model_copy(update=layered(settled, options.for_reading().model_dump(exclude_none=True)))
         options = options.model_copy(update={} if y is None else {"label": None})
-    contents = _in_memory(x, options, limits, like) if files is None else formats.read(files, options, limits, like)
+    contents = (
+        _in_memory(x, options, limits, like)
+        if files is None
+        else formats.read(files, options, limits, like, as_test=own_layout)
+    )
     if not isinstance(contents, Matrix):
         from decoct.data.formats.pictures.column import ImageTable
         from decoct.data.image_table_source import ImageTableSource

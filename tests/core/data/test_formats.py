@@ -195,7 +195,7 @@ def test_images_in_a_zip_or_a_folder(prepare, zipped, tmp_path, rng):
         np.testing.assert_array_equal(job.rows, x[:3])
         assert job.source.labels.tolist() == ["cat", "cat", "dog"]
         assert "README.txt" in job.notes
-        assert describe(each) == job.source.summary
+        assert describe(each).model_copy(update={"gallery": []}) == job.source.summary
 
 
 def test_images_of_different_sizes_and_modes_are_made_alike(prepare, zipped):

@@ -14,8 +14,9 @@ from PIL import ExifTags, Image
 from decoct.data import describe
 from decoct.data.decoded import write_views
 from decoct.data.formats.pictures.folders import sort_into_classes
-from decoct.data.opening import read_rows
+from decoct.data.opening import open_source, read_rows
 from decoct.errors import InputError
+from decoct.options import Options
 from decoct.result.report.gallery import gallery
 
 
@@ -86,12 +87,13 @@ def test_dim_colours_keep_all_16_bits(prepare, tmp_path, rng, colour_type, bands
     np.testing.assert_array_equal(prepare(tmp_path / "images.zip").rows, job.rows, strict=True)
 
 
-def tiff(values, packed):
+def tiff(values, packed, white_at_zero=False):
     """One strip in the values' own type and byte order, few of which Pillow writes."""
     order, (height, width, bands) = ">" if values.dtype.byteorder == ">" else "<", np.atleast_3d(values).shape
     strip = zlib.compress(values.tobytes()) if packed else values.tobytes()
     tags = {256: width, 257: height, 258: 8 * values.itemsize, 259: 8 if packed else 1, 262: 1 + (bands > 1), 273: 8}
     tags |= {277: bands, 279: len(strip), 339: 1 + "uif".index(values.dtype.kind)}
+    tags |= {262: 0} if white_at_zero else {}
     entries = b"".join(struct.pack(f"{order}HHIHxx", tag, 3, 1, value) for tag, value in tags.items())
     header = (b"MM" if order == ">" else b"II") + struct.pack(f"{order}HI", 42, 8 + len(strip))
     return header + strip + struct.pack(f"{order}H", len(tags)) + entries + bytes(4)
@@ -103,6 +105,17 @@ def test_tiffs_of_any_sign_and_byte_order_keep_their_values(prepare, saved, tmp_
     x = rng.integers(0 if "u" in dtype else -100, 100, (6, 8, 3) if "u2" in dtype else (6, 8)).astype(dtype)
     saved(tiff(x, packed), "a.tif")
     np.testing.assert_array_equal(prepare(tmp_path).rows[0], x)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_white_at_zero_is_white_at_any_depth(prepare, saved, tmp_path, rng, packed):
+    x = rng.integers(0, 256, (6, 8), np.uint8)
+    saved(tiff(x, packed, white_at_zero=True), "a.tif")
+    saved(tiff(257 * x.astype("<u2"), packed, white_at_zero=True), "b.tif")
+    np.testing.assert_array_equal(prepare(tmp_path).rows, [255 - x, 255 - x])
+    saved(tiff(x.astype("<f4"), packed, white_at_zero=True), "c.tif")
+    with pytest.raises(InputError, match=r"c\.tif.* white at zero"):
+        prepare(tmp_path)
 
 
 @pytest.mark.parametrize("values", [np.full((5, 5), 2**31, "u4"), np.ones((5, 5), "f8"), np.ones((5, 5, 3), "f4")])
@@ -216,6 +229,17 @@ def test_the_class_is_the_top_folder_below_the_split(classes):
 @pytest.mark.parametrize(("folder", "labels"), [("test/cat", ["cat"]), ("cat", ["cat"]), ("test", None)])
 def test_a_test_set_may_have_one_class(folder, labels):
     assert sort_into_classes([f"{folder}/1.png"], one_class_will_do=True).labels == labels
+
+
+@pytest.mark.parametrize(("splits", "read"), [(["train", "val", "test"], 2), (["train", "valid"], 1), (["train"], 0)])
+def test_a_test_set_is_the_held_back_split(prepare, tmp_path, splits, read):
+    for shade, split in enumerate(splits):
+        for name in ("cat", "dog"):
+            save_all(tmp_path / split / name, shade + 9 * np.eye(5, dtype=np.uint8)[None], "png")
+    like, options = prepare(tmp_path).preparation, Options(method="bdc")
+    test = open_source(tmp_path, None, options, like=like, own_layout=True)
+    assert (test.take(slice(None))[:, 0, 1].tolist(), test.labels.tolist()) == ([read, read], ["cat", "dog"])
+    assert open_source(tmp_path, None, options, like=like).take(slice(None))[:, 0, 1].tolist() == [0, 0]
 
 
 def test_linked_folders_are_followed_but_not_in_a_circle(prepare, tmp_path):

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from decoct.data.tables.table import Table
 
 LIBSVM_LINE = re.compile(r"\s*[-+.\deE,]+(\s+(qid|\d+):[^\s:,;]+)*\s*(#.*)?")
+TRAINING = re.compile(r"(?i)(?<![a-z])train(ing)?(?![a-z])")
 HELD_BACK = re.compile(r"(?i)(?<![a-z=])(test|val|valid|validation)(?![a-z])")
 
 
@@ -48,10 +49,21 @@ class _Found:
 
         return self.module.read_parts([Part(*each) for each in self.parts.items()], options, limits, like)
 
+    def read_test(self, options: ReadOptions, limits: Limits, like: Preparation | None) -> "Matrix | Table":
+        """The files may also hold a training split, which must not be scored on."""
+        if self.module is _module("images"):
+            return self.module.read(self.path, options, limits, like, as_test=True)
+        training = [name for name in self.parts if TRAINING.search(name) and not HELD_BACK.search(name)]
+        if training and any(map(HELD_BACK.search, self.parts)):
+            raise InputError(f"It includes {listed(training, 5)}. Choose the test parts with a pattern or a list.")
+        return self.read(options, limits, like)
 
-def read(files: Files, options: ReadOptions, limits: Limits, like: Preparation | None = None) -> "Matrix | Table":
+
+def read(
+    files: Files, options: ReadOptions, limits: Limits, like: Preparation | None = None, *, as_test: bool = False
+) -> "Matrix | Table":
     with _opened(files, options, limits) as found:
-        contents = found.read(options, limits, like)
+        contents = found.read_test(options, limits, like) if as_test else found.read(options, limits, like)
     contents.notes[:0] = found.notes
     return contents
 

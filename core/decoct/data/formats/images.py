@@ -23,9 +23,11 @@ from decoct.options import ReadOptions
 Opener = Callable[[str], IO[bytes]]
 
 
-def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | None) -> Matrix:
+def read(
+    path: Path, options: ReadOptions, limits: Limits, like: Preparation | None, *, as_test: bool = False
+) -> Matrix:
     with _files(path, limits) as (names, opener):
-        album, labels, notes = _survey(names, opener, options, limits, like)
+        album, labels, notes = _survey(names, opener, options, limits, like, as_test=as_test)
         return Matrix(album.pixels(), labels, notes, from_image_files=True)
 
 
@@ -52,14 +54,20 @@ def _files(path: Path, limits: Limits) -> Iterator[tuple[list[str], Opener]]:
 
 
 def _survey(
-    names: list[str], opener: Opener, options: ReadOptions, limits: Limits, like: Preparation | None
+    names: list[str],
+    opener: Opener,
+    options: ReadOptions,
+    limits: Limits,
+    like: Preparation | None,
+    *,
+    as_test: bool = False,
 ) -> tuple[Album, list[str | None] | None, list[str]]:
     """The images, their labels and the notes, from names and headers alone."""
     names = sorted(name for name in names if not is_clutter(name))
     images, notes = [name for name in names if name.lower().endswith(PICTURES)], []
     if others := [name for name in names if not name.lower().endswith(PICTURES)]:
         notes.append(f"Files that are not images were left out: {listed(others, 5)}.")
-    sorting = sort_into_classes(images, one_class_will_do=like is not None)
+    sorting = sort_into_classes(images, one_class_will_do=like is not None, as_test=as_test)
     limits.check("rows", len(sorting.names))
 
     def files() -> Iterator[tuple[str, IO[bytes]]]:

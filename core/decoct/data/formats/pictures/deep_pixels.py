@@ -38,7 +38,7 @@ def deep_pixels(name: str, image: ImageFile, file: IO[bytes]) -> np.ndarray:
     if raw in NATIVE and image.tile[0].codec_name == "libtiff":
         _set_raw_mode(image, NATIVE[raw])
     ImageOps.exif_transpose(image, in_place=True)
-    values = np.asarray(image)
+    values = WHITE - np.asarray(image) if _is_white_at_zero(image) else np.asarray(image)
     if image.mode == "I" and not _is_signed(image) and values.min() < 0:
         raise InputError(f"{name} has pixels of 2 ** 31 or more. Give such images as an array.")
     return (values.view(np.int8) if image.mode == "L" else values).astype(dtype)
@@ -49,6 +49,13 @@ def check_layout(name: str, image: ImageFile) -> None:
     planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2 and len(image.getbands()) > 1
     if planar and max(tags.get(TiffImagePlugin.BITSPERSAMPLE, [8])) > 8:
         raise InputError(f"{name} keeps its 16-bit colours in separate planes. Save it interleaved, or as PNG.")
+    if image.mode == "F" and _is_white_at_zero(image):
+        raise InputError(f"{name} has white at zero, and as floats no value for black. Save it with black at zero.")
+
+
+def _is_white_at_zero(image: ImageFile) -> bool:
+    """Pillow inverts such TIFFs only up to 8 bits."""
+    return bool(getattr(image, "tag_v2", {}).get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0)
 
 
 def _is_signed(image: ImageFile) -> bool:

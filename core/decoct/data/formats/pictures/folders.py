@@ -1,4 +1,4 @@
-"""What the folders above each image say: whether it is for training, and its class."""
+"""What the folders above each image say: which split it is in, and its class."""
 
 import re
 import unicodedata
@@ -22,20 +22,25 @@ class Sorting:
     notes: list[str]
 
 
-def sort_into_classes(names: list[str], *, one_class_will_do: bool) -> Sorting:
+def sort_into_classes(names: list[str], *, one_class_will_do: bool, as_test: bool = False) -> Sorting:
     """An image's class is the top folder in which the images differ, not counting a split."""
     folders = {name: tuple(name.split("/")[:-1]) for name in names}
     splits, notes = _splits({*folders.values()}), []
     training = {each for each in splits if _is_training(each[-1])}
     divided = {each[:-1] for each in training}
-    # Whatever lies beside a training folder is left out: the other splits, and loose images.
+    held_back = {
+        each for each in splits - training if as_test and each[:-1] in divided and SPLIT.search(each[-1].lower())
+    }
+    wanted = {each for each in held_back if "test" in each[-1].lower()} or held_back or training
+    # Whatever lies beside a wanted folder is left out: the other splits, and loose images.
     chosen = [
         name
         for name in names
-        if all(each in training for each in _from_the_top(tuple(name.split("/"))) if each[:-1] in divided)
+        if all(each in wanted for each in _from_the_top(tuple(name.split("/"))) if each[:-1] in divided)
     ]
     if len(chosen) < len(names):
-        notes.append(f"Only the training folder was read, and {len(names) - len(chosen):,} other images left out.")
+        which = "training folder" if wanted is training else f"folder {listed(sorted({each[-1] for each in wanted}))}"
+        notes.append(f"Only the {which} was read, and {len(names) - len(chosen):,} other images left out.")
 
     paths = {
         folder: tuple(each[-1] for each in _from_the_top(folder) if each not in splits)

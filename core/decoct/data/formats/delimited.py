@@ -3,6 +3,7 @@
 import copy
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
@@ -29,13 +30,13 @@ from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables import cells
 from decoct.data.tables.kinds import may_hold_codes
+from decoct.data.tables.numbers import DIGITS, PADDED, SHORTEST_CODE
 from decoct.data.tables.store import in_parallel
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
 BYTES_PER_COLUMN = 2**14  # in a wide table's chunk, since each column of each batch costs a few calls
-CODE_DIGITS = range(4, 20)  # shorter numbers share a length by chance, and longer ones stay text anyway
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
 
 
@@ -93,7 +94,7 @@ class _Reader:
         body = self._lay_out(lines)
         limits.check("columns", len(self._names), "The table")
         self._decimal = options.decimal or ("," if has_decimal_commas(body) else None)
-        self._types, self._floors = self._text_columns(body), _floors(self._names, body)
+        self._types, self._floors = self._text_columns(body), _floors(self._names, body, self._empties)
 
     def _lay_out(self, lines: list[str], known: Sequence[str] = ()) -> list[Row]:
         """Finds the names and the lines above the data, and gives the first rows. `known` names mark the header."""
@@ -103,6 +104,7 @@ class _Reader:
         layout = find_layout([row for _, row in records], self._options)
         self._skip = skipped + records[layout.start][0] if layout.start < len(records) else len(lines)
         self._names, self._notes, self._above = layout.names, layout.notes, lines[: self._skip]
+        self._units = layout.units
         self._options = self._options.model_copy(update={"header": layout.has_header})  # for the later parts
         return [row for _, row in records[layout.start :] if len(row) == len(self._names)]
 
@@ -117,7 +119,7 @@ class _Reader:
 
     def batches(self) -> Batches:
         notes, found = [*self._file.notes, *self._notes], {"decimal": self._decimal} if self._decimal else {}
-        return Batches(self._parsed(notes), typed=False, notes=notes, found=found)
+        return Batches(self._parsed(notes), typed=False, notes=notes, found=found, units=self._units)
 
     def _parsed(self, notes: list[str]) -> Iterator[pa.RecordBatch]:
         last = None
@@ -168,10 +170,11 @@ class _Reader:
         )
         reading = pa.csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(text) + 1)
 
-        def parsed(types: dict[str, pa.DataType]) -> pa.Table:
+        def parsed(types: dict[str, pa.DataType], only: Sequence[str] = ()) -> pa.Table:
             conversion = pa.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=types,
+                include_columns=only,
                 null_values=self._empties,
                 true_values=[],  # Arrow would take 1 and 0 for booleans too
                 false_values=[],
@@ -181,12 +184,12 @@ class _Reader:
 
         if not (table := parsed(self._types)).num_rows:
             return pa.record_batch([])
-        # Where all numbers had the same length so far, a smaller one may have lost its leading zeros.
-        whole = [name for name in self._floors if table[name].type == pa.int64()]
-        if shorter := [name for name in whole if 0 <= pc.min(table[name]).as_py() < self._floors[name]]:
-            texts = parsed(self._types | dict.fromkeys(shorter, cells.TEXT))
+        # A number with fewer digits than all in the first rows may have lost its leading zeros.
+        numeric = [name for name in self._floors if cells.is_number(table[name].type)]
+        if shorter := [name for name in numeric if 0 <= pc.min(table[name]).as_py() < self._floors[name]]:
+            texts = parsed(dict.fromkeys(shorter, cells.TEXT), shorter)
             for name in shorter:
-                if pc.any(pc.match_substring_regex(texts[name], "^0[0-9]")).as_py():
+                if pc.any(pc.match_substring_regex(texts[name], PADDED)).as_py():
                     table = table.set_column(self._names.index(name), name, texts[name])
         return cells.cleaned(simple_batch(self._names, (column.chunk(0) for column in table.columns)), self._options)
 
@@ -215,13 +218,13 @@ def _start(lines: list[str], options: ReadOptions) -> tuple[int, str | None]:
     return (skipped + 1, options.separator or hint[1]) if hint else (skipped, options.separator)
 
 
-def _floors(names: list[str], body: list[Row]) -> dict[str, int]:
-    """For each column of digits that all have one length, such as postcodes, the least number of that length."""
+def _floors(names: list[str], body: list[Row], empties: list[str]) -> dict[str, float]:
+    """For each column that could yet prove to hold codes, the least number that is as long as its shortest."""
     floors = {}
     for name, column in zip(names, zip(*body, strict=True), strict=False):
-        lengths = {len(cell) for cell in column if cell.isdecimal()}
-        if len(lengths) == 1 and min(lengths) in CODE_DIGITS:
-            floors[name] = 10 ** (min(lengths) - 1)
+        values = {*column}.difference(empties)
+        if all(len(cell) >= SHORTEST_CODE and cell[1] != "." and re.match(DIGITS, cell) for cell in values):
+            floors[name] = min((10 ** (len(cell.partition(".")[0]) - 1) for cell in values), default=math.inf)
     return floors
 
 

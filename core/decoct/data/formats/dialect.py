@@ -22,6 +22,8 @@ NO_SEPARATOR = "\x1f"  # for a single column
 HEAD_LINES = 20 * LAYOUT_ROWS  # since a quoted cell may span many
 AGREEING = 0.6  # the share of rows that must split alike. The others are titles, or will be reported as ragged.
 
+Score = tuple[float, float, bool]
+
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
@@ -79,10 +81,30 @@ def find_dialect(text: str, separator: str | None, *, is_csv: bool) -> Dialect:
         return Dialect(NO_SEPARATOR, '"' if is_csv else "")
     # Runs of spaces include tabs, so they split a tab-separated table just as well, and its titles too.
     widths = {each.separator: usual_width(each.head(text)) for each in scores if each.separator in "\t "}
-    if widths.get("\t", 0) == widths.get(" "):
+    if widths.get("\t", 0) == widths.get(" ") or _spaces_are_in_cells(scores, text):
         scores = {each: score for each, score in scores.items() if each.separator != " "}
     close = [each for each in scores if scores[each][0] >= max(scores.values())[0] - 0.1]
     return max(close, key=lambda each: scores[each][1:])
+
+
+def _spaces_are_in_cells(scores: dict[Dialect, Score], text: str) -> bool:
+    """Whether another separator splits the rows as evenly as spaces do, and spaces would only cut up its phrases."""
+    by_separator = {each.separator: score for each, score in scores.items()}
+    if (spaces := by_separator.pop(" ", None)) is None:
+        return False
+    lines = re.sub(r'"[^"]*"', "0", text).splitlines()[:LAYOUT_ROWS]
+    return any(
+        (share == 1 and not spaces[2]) or 2 * sum(_parts_phrases(separator, line) for line in lines) > len(lines)
+        for separator, (share, _, _) in by_separator.items()
+        if share >= spaces[0]
+    )
+
+
+def _parts_phrases(separator: str, line: str) -> bool:
+    if separator != "\t":  # a comma may also be a number's own
+        return any(separator in word and not is_value(word) for word in line.split())
+    phrases = (words for cell in line.split("\t") if len(words := cell.split()) > 1)
+    return "  " not in line and not all(is_value(word) for words in phrases for word in words)  # runs align columns
 
 
 def _with_quotes(separator: str, text: str) -> Dialect:
@@ -99,7 +121,7 @@ def _with_quotes(separator: str, text: str) -> Dialect:
     return replace(dialect, padded=bool(padded))
 
 
-def _score(dialect: Dialect, text: str, *, is_csv: bool) -> tuple[float, float, bool] | None:
+def _score(dialect: Dialect, text: str, *, is_csv: bool) -> Score | None:
     """The share of rows that split alike, the share of their cells that are values, and whether the first agrees."""
     rows = [row for row in dialect.head(text) if any(row)]
     if (width := usual_width(rows)) < 2:

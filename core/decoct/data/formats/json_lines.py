@@ -13,6 +13,7 @@ from decoct.data.formats.text import LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.tables import cells
+from decoct.data.tables.column_order import merged_order
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError, LimitError
 from decoct.options import ReadOptions
@@ -98,9 +99,7 @@ def _flat(record: Record, prefix: str = "") -> Record:
 
 
 def _columns(objects: list[Record]) -> dict[str, list[Any]]:
-    keys: dict[str, Any] = {}
-    for each in objects:
-        keys.update(each)
-    if len(keys) * len(objects) > MOST_CELLS:
-        raise LimitError(f"{len(objects):,} objects have {len(keys):,} different keys. Give them the same keys.")
+    if (count := len(set[str]().union(*objects))) * len(objects) > MOST_CELLS:
+        raise LimitError(f"{len(objects):,} objects have {count:,} different keys. Give them the same keys.")
+    keys = merged_order(objects)
     return {key.encode(errors="replace").decode().strip(): [each.get(key) for each in objects] for key in keys}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
 
@@ -10,16 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decoct.data.formats.series import is_series
-from decoct.data.formats.units import is_unit
+from decoct.data.formats.units import is_unit, units_by_name
 from decoct.data.tables import cells, dates, numbers
 from decoct.options import ReadOptions
 
 LAYOUT_ROWS = 200  # rows that show a table's layout
 COLUMNS_SEEN = 60  # and columns, half from each end
 MOST_TITLE_ROWS = 50
-MOSTLY_VALUES = (
-    0.7  # the share of values that makes a column one of numbers or dates, even if it has a header and slips
-)
+MOSTLY_VALUES = 0.7  # the share that makes a column one of numbers or dates, even if it has a header and slips
 _AFFIXED = rf"[(\u2212+-]?[$€£¥]? ?({numbers.PATTERNS['.']}|{numbers.PATTERNS[',']})( ?[%$€£¥]|[)-])?"
 _VALUE = re.compile(rf"{_AFFIXED}|{dates.PATTERN}|[0-9]{{1,2}}:[0-9]{{2}}(:[0-9.]+)?|true|false")
 _EMPTY = {each.lower() for each in (*cells.EMPTY, *cells.SPREADSHEET_ERRORS, *cells.EMPTY_AMONG_NUMBERS)}
@@ -35,6 +33,7 @@ class Layout:
     start: int  # the first row of data
     notes: list[str]
     has_header: bool = True
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def is_value(cell: str) -> bool:
@@ -100,7 +99,8 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
         notes.append("The first row was read as column names, although it holds numbers. header=false overrules that.")
     if first == short:
         notes.append("The header is one name short, so the first column was taken for the rows' names.")
-    return Layout(_names([""] * (first == short) + written[first], body), first + 1 + units, notes)
+    names = _names([""] * (first == short) + written[first], body)
+    return Layout(names, first + 1 + units, notes, units=units_by_name(names, rows[first + 1] if units else []))
 
 
 def _short_header(rows: list[Row], width: int, typed: list[int]) -> int | None:

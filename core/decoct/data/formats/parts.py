@@ -66,6 +66,9 @@ def join_parts(
                     _observe(columns, batch, part)
                     yield batch
                 agreement.check(part, columns)
+                for name, unit in given.units.items():
+                    if (usual := first.units.setdefault(name, unit)) != unit:
+                        raise InputError(f"It has {name!r:.60} in {unit!r}, and others in {usual!r}. Convert it.")
             notes.extend(note for note in given.notes if len(notes) < MOST_NOTES and note not in notes)
         agreement.finish()
 

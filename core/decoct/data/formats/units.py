@@ -18,3 +18,9 @@ _UNIT = re.compile(rf"\[.+\]|\(.+\)|.*[%‰°$€£¥].*|(?:1/)?{_ONE}(?:(?: per
 
 def is_unit(cell: str) -> bool:
     return len(cell) < 40 and _UNIT.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
+
+
+def units_by_name(names: list[str], row: list[str]) -> dict[str, str]:
+    """From a row of units, spelt as they would be beside a number."""
+    pairs = zip(names, row, strict=False)
+    return {name: unicodedata.normalize("NFKC", cell).strip("[()] ") for name, cell in pairs if is_unit(cell)}

@@ -34,17 +34,19 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
     with open_archive(path, limits) as archive:
         for member in archive.infolist():
             check_inflation(member.file_size, member.compress_size, SMALL_BYTES)
-    notes: list[str] = []
-    return Table(Batches(_workbook_batches(path, options, notes), typed=False, notes=notes), options, limits)
+    given = Batches((), typed=False)
+    given.batches = _workbook_batches(path, options, given)
+    return Table(given, options, limits)
 
 
-def _workbook_batches(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[pa.RecordBatch]:
+def _workbook_batches(path: Path, options: ReadOptions, given: Batches) -> Iterator[pa.RecordBatch]:
+    """Adds to the notes and units of `given`."""
     try:
         with path.open("rb") as file:
             with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which do not touch the data
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            sheet = _choose_sheet(book.worksheets, options.sheet, notes)
-            yield from _sheet_batches(islice(_rows(sheet), options.skip_lines, None), _merged(sheet), options, notes)
+            sheet = _choose_sheet(book.worksheets, options.sheet, given.notes)
+            yield from _sheet_batches(islice(_rows(sheet), options.skip_lines, None), _merged(sheet), options, given)
     except InputError:
         raise
     except (KeyError, IndexError, ValueError, TypeError, ParseError, SyntaxError, OSError) as error:
@@ -103,7 +105,7 @@ def _filled_down(rows: Iterator[tuple[int, list[Any]]], merged: Merged) -> Itera
 
 
 def _sheet_batches(
-    rows: Iterator[list[Any]], merged: Merged, options: ReadOptions, notes: list[str]
+    rows: Iterator[list[Any]], merged: Merged, options: ReadOptions, given: Batches
 ) -> Iterator[pa.RecordBatch]:
     head = list(islice(rows, LAYOUT_ROWS))
     if not any(head):
@@ -112,7 +114,8 @@ def _sheet_batches(
     right = max(map(len, head))
     padded = [[*row, *[None] * (right - len(row))][left:] for row in head]
     layout = find_layout([["" if cell is None else str(cell).strip() for cell in row] for row in padded], options)
-    notes += layout.notes
+    given.notes += layout.notes
+    given.units |= layout.units
     last = None
     numbered = enumerate(chain(head[layout.start :], rows), (options.skip_lines or 0) + layout.start + 1)
     filled = _filled_down(numbered, merged)
@@ -125,7 +128,7 @@ def _sheet_batches(
         yield from [] if last is None else [last]
         last = without_blank_rows(cells.cleaned(batch, options))
     if last is not None:
-        yield without_totals(last, notes)
+        yield without_totals(last, given.notes)
 
 
 def _sheet_column(values: list[Any]) -> pa.Array:

@@ -22,6 +22,7 @@ SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", 
 EMPTY_AMONG_NUMBERS = (*"-.:\N{EN DASH}\N{EM DASH}", "--", "..", "none", "na", "n/a", "n.a.", "nan", "null", "nil")
 WORD_KINDS = ("category", "text", "identifier")
 LONG_LIST, MOST_PADDING = 1024, 16  # a list so long, and so many times the mean, would fill the memory with gaps
+NO_BREAK_SPACES = "[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}]"
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
 
 
@@ -80,15 +81,17 @@ def blank_out(column: pa.Array, where: pa.Array) -> pa.Array:
 
 
 def clean(column: pa.Array, empties: Sequence[str]) -> pa.Array:
-    """Text without padding, in composed Unicode, and null where it spells an empty cell."""
+    """Text without padding, in composed Unicode with plain spaces, and null where it spells an empty cell."""
     if pa.types.is_dictionary(column.type):
         values = clean(column.dictionary, empties)
         return column if values.equals(column.dictionary) else values.dictionary_encode().take(column.indices)
     if column.type != TEXT:
         return column
-    column = pc.utf8_trim(column, PADDING)
     if pc.string_is_ascii(column).false_count:
         column = pa.array(column.to_pandas().str.normalize("NFC"), TEXT)  # Arrow's own NFC leaves accents apart
+        column = pc.replace_substring_regex(column, NO_BREAK_SPACES, " ")
+        empties = [re.sub(NO_BREAK_SPACES, " ", each) for each in empties]
+    column = pc.utf8_trim(column, PADDING)
     return blank_out(column, pc.is_in(column, pa.array(empties, TEXT)))
 
 

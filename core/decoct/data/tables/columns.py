@@ -72,6 +72,7 @@ class NumberColumn(Column):
     fill: float = 0  # what stands in an empty cell's place: about the median
     step: int | None = None  # every value is a multiple of this
     decimals: int | None = None  # or has at most this many
+    unit: str | None = None  # as the training data wrote it
 
     def fit(self, profile: Profile, sample: pa.Array, options: ReadOptions) -> None:
         exact = not pa.types.is_floating(profile.type)
@@ -150,15 +151,24 @@ class NumberColumn(Column):
         most = int(np.iinfo(storage.to_pandas_dtype()).max)
         return pa.array([min(int(each) + self.origin, most) for each in values], storage, mask=empty).view(kind)
 
+    def check_unit(self, unit: str | None) -> None:
+        """Bare numbers pass, since that is how `decoded` has them."""
+        if unit and self.unit and unit != self.unit:
+            raise InputError(
+                f"Column {self.name!r} is in {unit!r} here, but was in {self.unit!r} in the training data. "
+                f"Convert it to {self.unit!r}."
+            )
+
     def _in_own_type(self, column: pa.Array, options: ReadOptions) -> pa.Array:
-        """New data may spell as text, or hold in another unit, what the training data held as this type."""
+        """New data may spell as text, or hold in other ticks, what the training data held as this type."""
         kind = self.arrow_type
         if column.null_count == len(column):
             return pa.nulls(len(column), kind)
         if cells.is_number(column.type) and options.kind_of(self.name) == "date":
             column = cells.as_text(column)
         if cells.is_text(column.type) and (cells.is_number(kind) or pa.types.is_timestamp(kind)):
-            column = parse_as("number" if cells.is_number(kind) else "date", self.name, column, options)
+            column, unit = parse_as("number" if cells.is_number(kind) else "date", self.name, column, options)
+            self.check_unit(unit)
         column = cells.plain(column)
         if cells.is_number(kind) and (cells.is_number(column.type) or column.type == pa.bool_()):
             return without_gaps(column, options)

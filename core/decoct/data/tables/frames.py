@@ -9,6 +9,7 @@ import pyarrow as pa
 from decoct.data.arrays import as_array
 from decoct.data.limits import Limits
 from decoct.data.tables import cells
+from decoct.data.tables.column_order import merged_order
 from decoct.data.tables.store import batch_rows
 from decoct.data.tables.table import Batches, simple_batch
 from decoct.errors import InputError
@@ -23,7 +24,7 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if isinstance(rows, pd.Series):
         return rows.to_frame(TEXT_COLUMN if rows.name is None else rows.name)
     if isinstance(rows, list | tuple) and rows and isinstance(rows[0], dict):
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows, columns=merged_order(rows))
     if hasattr(rows, "__arrow_c_stream__"):
         return pa.table(rows).to_pandas(types_mapper=pd.ArrowDtype)
     # As objects, since numpy would pad every text to the longest, and spell numbers among them as text.

@@ -17,6 +17,8 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 SYMBOLS = r"[\p{Sc}%]"  # currencies and percent
+DIGITS = r"^[0-9]+(\.[0-9]+)?$"  # as a code may be spelt
+SHORTEST_CODE = 3  # characters. Months, days and hours are padded too.
 PADDED = r"^0[0-9]"  # a zero that a number would not keep
 _MARKS = r"^[<>~≈≤≥]=? ?|( \pL{1,3}| ?[*+†]+| ?\(\pL+\)| ?\[\w+\])$"  # a bound, or a footnote's flag
 _UNIT = r"^[^\pL]*[0-9] ?(?P<unit>[\pL°][\pL°/]{0,7}[23]?)$"
@@ -64,11 +66,11 @@ def parse_numbers(values: pa.Array, decimal: str, unit: str = "") -> pa.Array:
 
 def are_codes(values: pa.Array) -> bool:
     """Whether `values` are digits that a number would not keep: 00501 or 018.82, or very long keys."""
-    if not len(values) or pc.match_substring_regex(values, r"^[0-9]+(\.[0-9]+)?$").false_count:
+    if not len(values) or pc.match_substring_regex(values, DIGITS).false_count:
         return False
     shortest, longest = pc.min_max(pc.utf8_length(values)).as_py().values()
     too_long = longest > 19 and not pc.ascii_is_decimal(values).false_count
-    return bool(too_long or (shortest > 2 and pc.match_substring_regex(values, PADDED).true_count))
+    return bool(too_long or (shortest >= SHORTEST_CODE and pc.match_substring_regex(values, PADDED).true_count))
 
 
 def _usual_forms(values: pa.Array) -> pa.Array:

@@ -72,15 +72,15 @@ def parse_column(column: pa.Array, spelling: Spelling, options: ReadOptions) -> 
     return values, (row, str(column[row].as_py()))
 
 
-def parse_as(kind: str, name: str, column: pa.Array, options: ReadOptions) -> pa.Array:
-    """New data's text as the numbers or dates that the training data had in this column."""
+def parse_as(kind: str, name: str, column: pa.Array, options: ReadOptions) -> tuple[pa.Array, str]:
+    """New data's text as the numbers or dates that the training data had in this column, and its unit."""
     values = without_empties(cells.as_text(column).unique(), options).drop_null()
     spelling = Spelling.of(kind, values, options, given=options.kind_of(name) is not None)
     settled = settle({name: spelling}, {name: values}, options, None)
     parsed, stray = parse_column(column, settled.spellings[name], options)
     if stray or settled.problems:
         raise InputError(stray_message(name, spelling, *stray) if stray else settled.problems[name][0])
-    return parsed
+    return parsed, spelling.unit
 
 
 def stray_message(name: str, spelling: Spelling, row: int, value: str) -> str:

@@ -81,7 +81,7 @@ def _fit_column(source: TableSource, profile: Profile, sample: pa.Array, *, blan
         category = CategoryColumn(**shared)
         category.fit(profile)
         return category
-    number = NumberColumn(**shared)
+    number = NumberColumn(**shared, unit=table.units.get(profile.name))
     number.fit(profile, sample, source.read_options)
     return number
 
@@ -114,7 +114,7 @@ def _notes_on(features: list[Column]) -> list[str]:
         for note, names in (
             ("Numbers with empty cells, which got a flag: {}.", gapped),
             (f"Columns whose rarer categories share a pool, beside the {MOST_ONE_HOT - 1} commonest: {{}}.", pooled),
-            ("Columns with categories that differ only in case or a full stop, and were kept apart: {}.", twins),
+            ("Columns whose categories differ only in case, spaces or a full stop, and were kept apart: {}.", twins),
         )
         if names
     ]

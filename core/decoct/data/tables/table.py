@@ -1,7 +1,6 @@
 """A table that has been read: typed batches, and what is known of each column."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +11,7 @@ import pyarrow as pa
 from decoct.data.limits import Limits
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
 from decoct.data.tables import cells
+from decoct.data.tables.column_order import merged_order
 from decoct.data.tables.doubts import problem_of
 from decoct.data.tables.given import after_parsing, before_parsing
 from decoct.data.tables.kinds import settle_kinds
@@ -35,6 +35,7 @@ class Batches:
     found: dict[str, Any] = field(default_factory=dict)  # read options that the file itself settled
     keys: dict[str, Any] = field(default_factory=dict)  # a DataFrame's column names, where they are not text
     dtypes: dict[str, str] = field(default_factory=dict)  # and its columns' types
+    units: dict[str, str] = field(default_factory=dict)  # by column, from a row under the header. Grows like the notes.
     weights: dict[int, float] = field(default_factory=dict)  # by row, where the file gives one. Grows like the notes.
 
 
@@ -52,7 +53,7 @@ class Table:
         unified = unify(store, types, options, typed=given.typed)
         self.read_options = options.for_reading().model_copy(update=unified.found)
         self.store, self.problems = after_parsing(unified.store, self.read_options, typed=self.typed), unified.problems
-        self.profiles = profile(self.store)
+        self.profiles, self.units = profile(self.store), given.units | unified.units
         self.notes = [*given.notes, *unified.notes, *settle_kinds(self.profiles, self.store, options)]
         for each in self.profiles:
             if problem := problem_of(each, self.store, options, typed=self.typed):
@@ -79,6 +80,7 @@ class Table:
         columns = [each.summary() for each in self.profiles]
         for column in columns:
             column.problem, column.settled_by = self.problems.get(column.name, (None, None))
+            column.unit = self.units.get(column.name)
         head = self.store.take(slice(SAMPLE_ROWS)).columns[:SAMPLE_COLUMNS]
         return Summary(
             kind="table",
@@ -92,14 +94,14 @@ class Table:
 
 
 def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchStore, dict[str, set[pa.DataType]]]:
-    store, appearances = BatchStore(HELD_BATCH_BYTES), Counter[str]()
+    store, orders = BatchStore(HELD_BATCH_BYTES), dict[tuple[str, ...], None]()
     types: dict[str, set[pa.DataType]] = {}
     for batch in batches:
         if not batch.num_rows:
             continue
         for name, kind in zip(batch.schema.names, batch.schema.types, strict=True):
             types.setdefault(name, set()).add(kind)
-        appearances.update(batch.schema.names)
+        orders[tuple(batch.schema.names)] = None
         limits.check("columns", len(types), "The table")
         limits.check("rows", store.rows + batch.num_rows, "What was read so far")
         cells_so_far = (store.rows + batch.num_rows) * len(types)  # with those that a batch lacks, which get filled in
@@ -111,10 +113,9 @@ def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> tuple[BatchSto
     for name in {cells.vector_of(each) for each in types if each.endswith("]")}:
         if types.get(name) == {pa.null()}:
             del types[name]
-            types = {each: kinds | {pa.null()} for each, kinds in types.items()}
-    return store, {
-        name: kinds | {pa.null()} if appearances[name] < len(store) else kinds for name, kinds in types.items()
-    }
+    # With a second type for every column, all batches are rewritten in the one order.
+    lacking = {pa.null()} if len(orders) > 1 else set()
+    return store, {name: types[name] | lacking for name in merged_order(orders) if name in types}
 
 
 def _shown(column: pa.ChunkedArray) -> list[Any]:

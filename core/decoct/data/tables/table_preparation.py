@@ -121,9 +121,12 @@ class TablePreparation(Preparation):
         return self.plan.input_names, self._as_trained(names, self.plan.features or [str(self.plan.text)])
 
     def check_readable(self, summary: Summary) -> None:
+        numbers = {each.name: each for each in self.plan.columns if isinstance(each, NumberColumn)}
         for column, name in zip(summary.columns, self.matched_columns(summary)[1], strict=True):
             if column.problem and name in self.plan.features:
                 raise InputError(column.problem)
+            if name in numbers and name in (*self.plan.features, *self.plan.labels):
+                numbers[name].check_unit(column.unit)
 
     def data_keys(self) -> list[Any]:
         return [each.key for each in self.plan.columns if each.name in (*self.plan.features, *self.plan.labels)]

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decoct.data.tables import cells
+from decoct.data.tables.numbers import DIGITS, PADDED, are_codes
 from decoct.data.tables.parsing import parse_column, settle, stray_message
 from decoct.data.tables.spellings import Spelling, infer, without_empties
 from decoct.data.tables.store import BatchStore, in_parallel
@@ -23,6 +24,7 @@ class Unified:
     problems: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # the message, and the settling option
     found: dict[str, Any] = field(default_factory=dict)  # read options that the cells settled
     notes: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)  # that were dropped from the cells
 
 
 def unify(store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOptions, *, typed: bool) -> Unified:
@@ -38,6 +40,12 @@ def unify(store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOp
     settled = settle(spellings, samples, options, "." if fractions else None)
     spellings = settled.spellings
     result = Unified(store, set(spellings), settled.problems, settled.found, settled.notes)
+    result.units = {name: each.unit for name, each in spellings.items() if each.unit}
+    for name in texts:
+        # The batches that passed for numbers no longer tell 250.10 from 250.1.
+        if pa.float64() in known[name] and not options.kind_of(name) and are_codes(samples[name]):
+            for code in _padded(samples[name]).to_pylist():
+                result.problems[name] = _codes_among_numbers(name, code), "kinds"
 
     targets = {name: _common_type(kinds) for name, kinds in known.items()}
     for name, spelling in spellings.items():
@@ -79,8 +87,21 @@ def _distinct_samples(store: BatchStore, names: list[str], options: ReadOptions)
             values = _spaced(_spaced(column.drop_null(), VALUES_SEEN).unique(), share).cast(cells.TEXT)
             if pa.types.is_floating(column.type):  # spelt as the file spelt it
                 values = pc.replace_substring(values, ".", options.decimal or ".")
-            parts[name].append(values)
+            parts[name] += [values, _padded(column)] if column.type == cells.TEXT else [values]
     return {name: pa.concat_arrays(each).unique() for name, each in parts.items()}
+
+
+def _padded(texts: pa.Array) -> pa.Array:
+    """The first number with a leading zero. One is enough to make codes of a column, so no sample may miss it."""
+    texts = texts.filter(pc.starts_with(texts, "0"))
+    return texts.filter(pc.and_(*(pc.match_substring_regex(texts, each) for each in (PADDED, DIGITS))))[:1]
+
+
+def _codes_among_numbers(name: str, code: str) -> str:
+    return (
+        f"Column {name!r} holds numbers, but also {code!r:.60}, whose leading zero suggests a code. "
+        f"Give kinds={{{name!r}: 'category'}} to keep cells as they are, or 'number'."
+    )
 
 
 def _spaced(values: pa.Array, most: int) -> pa.Array:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 from decoct.data.array_source import Matrix
 from decoct.data.files import Files, in_order
-from decoct.data.formats.archives import check_inflation, name_of, open_archive, refusing_damage
+from decoct.data.formats.archives import check_inflation, members_of, open_archive, refusing_damage
 from decoct.data.formats.extensions import IN_PARTS, are_pictures, choose_data, format_of
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
@@ -131,7 +131,7 @@ def _format_by_content(path: Path, options: ReadOptions, limits: Limits) -> str:
 def _unpack(path: Path, limits: Limits, stack: ExitStack) -> tuple[dict[str, Path], list[str]] | None:
     """A zip's files of data in a temporary folder, and the names of its others. None for images, which stay packed."""
     with open_archive(path, limits) as archive:
-        members = {name_of(each): each for each in archive.infolist() if not each.is_dir()}
+        members = members_of(archive)
         if are_pictures(list(members)):
             return None
         names, others = choose_data(in_order(members))

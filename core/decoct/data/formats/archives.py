@@ -52,7 +52,11 @@ def is_machine_fault(error: Exception) -> bool:
     return getattr(error, "errno", None) not in (None, errno.EINVAL)
 
 
-def name_of(member: zipfile.ZipInfo) -> str:
+def members_of(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    return {_name_of(each): each for each in archive.infolist() if not each.is_dir()}
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
     """macOS and Linux write UTF-8 names without the flag that says so, and `zipfile` then takes them for cp437."""
     name = member.filename
     if not member.flag_bits & UTF8_NAME:

@@ -9,7 +9,7 @@ import numpy as np
 
 from decoct.data.array_source import Matrix, summarise
 from decoct.data.files import files_of
-from decoct.data.formats.archives import is_clutter, name_of, open_archive
+from decoct.data.formats.archives import is_clutter, members_of, open_archive
 from decoct.data.formats.extensions import PICTURES
 from decoct.data.formats.pictures.album import Album
 from decoct.data.formats.pictures.folders import sort_into_classes
@@ -45,7 +45,7 @@ def _files(path: Path, limits: Limits) -> Iterator[tuple[list[str], Opener]]:
         yield [each.relative_to(path).as_posix() for each in files_of(path)], lambda name: (path / name).open("rb")
         return
     with open_archive(path, limits) as archive:
-        members = {name_of(each): each for each in archive.infolist() if not each.is_dir()}
+        members = members_of(archive)
         for name, member in members.items():
             # Some decoders read a whole file before they look at it. None needs over 8 bytes for a pixel.
             if member.file_size > 8 * limits.pixels + 2**20 and name.lower().endswith(PICTURES):

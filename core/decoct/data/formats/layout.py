@@ -78,9 +78,8 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
 
     if options.skip_lines is None:
         titles = list(takewhile(lambda row: _is_title(row, width, used, typed), rows[:-1][:MOST_TITLE_ROWS]))
-        plain = [
-            at for at in worded if not rows[at][0].startswith("#")
-        ]  # a comment is a header only if nothing else is
+        # A comment is a header only if nothing else is.
+        plain = [at for at in worded if not rows[at][0].startswith("#")]
         first = max(plain or worded, key=lambda at: (_new_words(rows[at], below(at)), -at), default=len(titles))
         # With neither a header nor a gap below it, a row that only looks sparse is data.
         if not worded and not has_header(first) and all(len(row) == width and any(row) for row in titles[top:]):

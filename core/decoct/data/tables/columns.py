@@ -216,7 +216,7 @@ class CategoryColumn(Column):
 
     def read(self, column: pa.Array, options: ReadOptions) -> np.ndarray:
         """Each cell's slot, or -1 for a value that was never seen and has no pool to go to."""
-        coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        coded = column.dictionary_encode()
         seen = pa.concat_arrays([coded.dictionary, pa.nulls(int(column.null_count > 0), coded.dictionary.type)])
         places = positions_among(pa.array(self.values, self.arrow_type), seen, self.name, options)
         slots = np.array([*self.known_slots, -1])[places.fill_null(len(self.values)).to_numpy()]

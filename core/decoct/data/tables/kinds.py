@@ -39,7 +39,7 @@ def settle_kinds(profiles: list[Profile], store: BatchStore, options: ReadOption
     for each in profiles:
         each.kind = _idle_kind(each) or options.kind_of(each.name) or _guess(each, head[each.name])
     guessed = [each for each in profiles if not options.kind_of(each.name)]
-    others = [head[each.name] for each in profiles if each.kind not in ("identifier", "text", "empty", "constant")]
+    others = [head[each.name] for each in profiles if each.gives_numbers]
     kept = [each for each in guessed if _may_be_a_feature(each) and _carries_signal(head[each.name], others)]
     for each in kept:
         each.kind = "category" if each.is_categorical else "integer"
@@ -141,9 +141,8 @@ def _may_be_a_feature(column: Profile) -> bool:
 
 def _carries_signal(column: pa.ChunkedArray, others: list[pa.ChunkedArray]) -> bool:
     """Whether rows that are neighbours in this column are more alike in some other one than chance allows."""
-    rows = np.random.default_rng(0).permutation(
-        np.flatnonzero(column.is_valid())
-    )  # or ties would keep the file's order
+    # Shuffled, or ties would keep the file's order.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(column.is_valid()))
     rows = rows[np.argsort(_ranks(column)[rows], kind="stable")]
     for other in others[-COMPARED_COLUMNS:] if len(rows) else ():
         ranks = _ranks(other)[rows]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from decoct.data.roles import IDLE_KINDS
 from decoct.data.summary import ColumnSummary
 from decoct.data.tables import cells
 from decoct.data.tables.store import BatchStore
@@ -40,6 +41,10 @@ class Profile:
         return self.as_codes or not (cells.is_number(self.type) or pa.types.is_temporal(self.type))
 
     @property
+    def gives_numbers(self) -> bool:
+        return self.kind not in ("text", *IDLE_KINDS)
+
+    @property
     def distinct(self) -> int | None:
         return (0 if self.values is None else len(self.values)) if self.complete else None
 
@@ -55,7 +60,7 @@ class Profile:
     def _count(self, column: pa.Array) -> None:
         if not self.complete:
             return
-        coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        coded = column.dictionary_encode()
         counts = np.bincount(coded.indices.drop_null().to_numpy(), minlength=len(coded.dictionary))
         values, counts = coded.dictionary.filter(counts > 0), counts[counts > 0]
         if self.values is not None and self.counts is not None:
@@ -77,7 +82,7 @@ class Profile:
             self.complete = len(self.values) <= MOST_VALUES
 
     def summary(self) -> ColumnSummary:
-        width = 0 if self.kind in ("text", "identifier", "constant", "empty") else 1 + (self.missing > 0)
+        width = 1 + (self.missing > 0) if self.gives_numbers else 0
         if width and self.is_categorical:
             width += min(self.distinct or MOST_ONE_HOT, MOST_ONE_HOT) - 1
         wordy = self.kind == "text" or self.words >= WORDY

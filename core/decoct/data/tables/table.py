@@ -15,9 +15,10 @@ from decoct.data.tables.column_order import merged_order
 from decoct.data.tables.doubts import problem_of
 from decoct.data.tables.given import after_parsing, before_parsing
 from decoct.data.tables.kinds import settle_kinds
+from decoct.data.tables.parsing import Settled
 from decoct.data.tables.profile import Profile, profile
 from decoct.data.tables.store import BatchStore
-from decoct.data.tables.unify import Unified, unify
+from decoct.data.tables.unify import unify
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
@@ -50,23 +51,24 @@ class Table:
         self.typed, self.keys, self.weights = given.typed, given.keys, given.weights
         store, types = _gather((before_parsing(batch, options) for batch in given.batches), limits)
         options = options.model_copy(update=given.found)
-        unified = unify(store, types, options, typed=given.typed)
-        self.read_options = options.for_reading().model_copy(update=unified.found)
-        self.store, self.problems = after_parsing(unified.store, self.read_options, typed=self.typed), unified.problems
-        self.profiles, self.units = profile(self.store), given.units | unified.units
-        self.notes = [*given.notes, *unified.notes, *settle_kinds(self.profiles, self.store, options)]
+        store, settled = unify(store, types, options, typed=given.typed)
+        self.read_options = options.for_reading().model_copy(update=settled.found)
+        self.store, self.problems = after_parsing(store, self.read_options, typed=self.typed), settled.problems
+        self.profiles = profile(self.store)
+        self.units = given.units | {name: each.unit for name, each in settled.spellings.items() if each.unit}
+        self.notes = [*given.notes, *settled.notes, *settle_kinds(self.profiles, self.store, options)]
         for each in self.profiles:
             if problem := problem_of(each, self.store, options, typed=self.typed):
                 self.problems.setdefault(each.name, problem)
-        self.dtypes = {each.name: self._dtype(each, given, unified) for each in self.profiles}
+        self.dtypes = {each.name: self._dtype(each, given, settled) for each in self.profiles}
 
-    def _dtype(self, column: Profile, given: Batches, unified: Unified) -> str | None:
+    def _dtype(self, column: Profile, given: Batches, settled: Settled) -> str | None:
         """The pandas type in which to give the column back, where its Arrow type does not say."""
         if not self.typed and pa.types.is_floating(column.type) and column.whole and column.low is not None:
             return "int64" if max(-column.low, column.high) < 2**53 else None
         dtype, kind = given.dtypes.get(column.name), self.read_options.kind_of(column.name)
         kept = kind in (None, "identifier") or (kind == "category" and not cells.is_text(column.type))
-        return dtype if kept and column.name not in unified.parsed else None
+        return dtype if kept and column.name not in settled.spellings else None
 
     def frame(self, index: Any) -> pd.DataFrame:
         """The rows at `index`, still backed by Arrow."""

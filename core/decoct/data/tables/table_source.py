@@ -146,7 +146,7 @@ def _cell_hashes(column: pa.Array) -> np.ndarray:
 def _as_labels(column: pa.ChunkedArray) -> np.ndarray:
     if not len(column) or cells.is_number(column.type) or column.type == pa.bool_():
         return column.to_numpy()
-    coded = cells.joined(column if pa.types.is_dictionary(column.type) else column.dictionary_encode())
+    coded = cells.joined(column.dictionary_encode())
     if cells.is_number(coded.dictionary.type):
         return cells.plain(coded).to_numpy()
     return as_strings(cells.spelt_out(coded.dictionary).to_pylist(), len(column)).take(coded.indices.to_numpy())

@@ -1,14 +1,11 @@
 """Gives every column one type over all batches, and parses the columns of text that spell something else."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from decoct.data.tables import cells
 from decoct.data.tables.numbers import DIGITS, PADDED, are_codes
-from decoct.data.tables.parsing import parse_column, settle, stray_message
+from decoct.data.tables.parsing import Settled, parse_column, settle, stray_message
 from decoct.data.tables.spellings import Spelling, infer, without_empties
 from decoct.data.tables.store import BatchStore, in_parallel
 from decoct.options import ReadOptions
@@ -17,17 +14,9 @@ VALUES_SEEN = 4096  # distinct values that decide a column's type, drawn evenly 
 FEWEST_PER_BATCH = 64
 
 
-@dataclass
-class Unified:
-    store: BatchStore
-    parsed: set[str] = field(default_factory=set)  # columns that were text
-    problems: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # the message, and the settling option
-    found: dict[str, Any] = field(default_factory=dict)  # read options that the cells settled
-    notes: list[str] = field(default_factory=list)
-    units: dict[str, str] = field(default_factory=dict)  # that were dropped from the cells
-
-
-def unify(store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOptions, *, typed: bool) -> Unified:
+def unify(
+    store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOptions, *, typed: bool
+) -> tuple[BatchStore, Settled]:
     """`types` holds each column's types in the batches. A batch that lacks the column counts as null."""
     known = {name: kinds - {pa.null()} for name, kinds in types.items()}
     # In a typed source, a dictionary is a column that its owner declared to be categories.
@@ -39,21 +28,19 @@ def unify(store: BatchStore, types: dict[str, set[pa.DataType]], options: ReadOp
     fractions = any(pa.types.is_floating(kind) for kinds in known.values() for kind in kinds)
     settled = settle(spellings, samples, options, "." if fractions else None)
     spellings = settled.spellings
-    result = Unified(store, set(spellings), settled.problems, settled.found, settled.notes)
-    result.units = {name: each.unit for name, each in spellings.items() if each.unit}
     for name in texts:
         # The batches that passed for numbers no longer tell 250.10 from 250.1.
         if pa.float64() in known[name] and not options.kind_of(name) and are_codes(samples[name]):
             for code in _padded(samples[name]).to_pylist():
-                result.problems[name] = _codes_among_numbers(name, code), "kinds"
+                settled.problems[name] = _codes_among_numbers(name, code), "kinds"
 
     targets = {name: _common_type(kinds) for name, kinds in known.items()}
     for name, spelling in spellings.items():
         others = {kind for kind in known[name] if _suits(kind, spelling)}
         targets[name] = _common_type(others | {spelling.parse(without_empties(samples[name], options)).type})
     if spellings or any(kinds != {targets[name]} for name, kinds in types.items()):
-        _rewrite(result, targets, spellings, options)
-    return result
+        store = _rewritten(store, targets, settled, options)
+    return store, settled
 
 
 def _is_textual(kinds: set[pa.DataType]) -> bool:
@@ -108,9 +95,12 @@ def _spaced(values: pa.Array, most: int) -> pa.Array:
     return values[:: -(-len(values) // most)] if len(values) > most else values
 
 
-def _rewrite(
-    result: Unified, targets: dict[str, pa.DataType], spellings: dict[str, Spelling], options: ReadOptions
-) -> None:
+def _rewritten(
+    given: BatchStore, targets: dict[str, pa.DataType], settled: Settled, options: ReadOptions
+) -> BatchStore:
+    """Cells that do not fit are added to the `settled` problems."""
+    spellings = settled.spellings
+
     def convert(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, dict[str, tuple[int, str]]]:
         present, columns, strays = set(batch.schema.names), {}, {}
         for name, target in targets.items():
@@ -125,16 +115,16 @@ def _rewrite(
             columns[name] = column if column.type == target else cells.plain(column).cast(target, safe=False)
         return pa.record_batch(columns), strays
 
-    store = BatchStore(result.store.memory_bytes)
+    store = BatchStore(given.memory_bytes)
     try:
-        for batch, strays in in_parallel(convert, result.store):
+        for batch, strays in in_parallel(convert, given):
             for name, (row, value) in strays.items():
                 message = stray_message(name, spellings[name], store.rows + row, value)
-                result.problems.setdefault(name, (message, "missing"))
+                settled.problems.setdefault(name, (message, "missing"))
             store.append(batch)
-        result.store = store
     except _FractionsError as error:
-        _rewrite(result, {**targets, str(error): pa.float64()}, spellings, options)
+        return _rewritten(given, {**targets, str(error): pa.float64()}, settled, options)
+    return store
 
 
 class _FractionsError(Exception):

@@ -39,7 +39,7 @@ def scratch_folder(settings: Settings) -> Iterator[Path]:
 
 def sweep_scratch(settings: Settings, only_machine: bool = False) -> None:
     """`only_machine` says that no other machine uses the folder and no work is starting, so locks tell all."""
-    settings.scratch_dir.touch()
+    os.utime(settings.scratch_dir)
     now = settings.scratch_dir.stat().st_mtime  # by the file server's clock, as the folders' times are
     for folder in settings.scratch_dir.iterdir():
         with suppress(FileNotFoundError):

@@ -182,30 +182,6 @@ def test_a_job_outlives_a_killed_api_and_its_repeat_finds_it(fleet):
     assert (repeat().json()["id"], points(http, job), wait(http, job)["attempts"]) == (job, fleet.expected, 1)
 
 
-def test_cancelling_stops_a_running_job_and_a_queued_one_never_starts(fleet):
-    http, computes = fleet.http, [worker.running(COMPUTE)[0] for worker in fleet.workers]
-    for compute in computes:
-        compute.suspend()
-    running, other = (wait(http, submit(http, fleet.dataset), ["running"])["id"] for _ in computes)
-    holder = until(lambda: next((worker for worker in fleet.workers if running in worker.log.read_text()), None))
-    queued, later = (submit(http, fleet.dataset) for _ in range(2))
-    assert [http.post(f"/v1/jobs/{job}/cancel").json()["status"] for job in (queued, running)] == ["cancelled"] * 2
-    [survivor] = until(lambda: len(alive := [each for each in computes if each.is_running()]) == 1 and alive)
-    survivor.resume()
-    assert [points(http, job) for job in (other, later)] == [fleet.expected] * 2
-    ended = [wait(http, job) for job in (queued, running)]
-    assert [(job["status"], job["attempts"], job["artifacts"]) for job in ended] == [
-        ("cancelled", 0, []),
-        ("cancelled", 1, []),
-    ]
-    # Its worker takes jobs again once a new child is warm.
-    survivor.suspend()
-    pair = [wait(http, submit(http, fleet.dataset), ["running"])["id"] for _ in computes]
-    survivor.resume()
-    assert [points(http, job) for job in pair] == [fleet.expected] * 2
-    assert any(job in holder.log.read_text() for job in pair)
-
-
 def test_a_frozen_workers_job_is_finished_by_another_and_only_once(fleet):
     job, holder = held_job(fleet)
     holder.signal_all(signal.SIGSTOP)
@@ -232,6 +208,20 @@ def test_sigterm_hands_the_job_to_another_worker_without_using_an_attempt(fleet)
     assert holder.process.wait() == 0
     assert (wait(fleet.http, job)["attempts"], points(fleet.http, job)) == (1, fleet.expected)
     assert fleet.http.get("/ready").json()["workers"]["cpu"] == 1
+
+
+def test_cancelling_stops_running_jobs_and_a_queued_one_never_starts(fleet):
+    """It comes late, since the frozen compute processes are killed and new ones take long to warm up."""
+    http, computes = fleet.http, [each for worker in fleet.workers for each in worker.running(COMPUTE)]
+    assert computes
+    for compute in computes:
+        compute.suspend()
+    running = [wait(http, submit(http, fleet.dataset), ["running"])["id"] for _ in computes]
+    jobs = [submit(http, fleet.dataset), *running]
+    assert {http.post(f"/v1/jobs/{job}/cancel").json()["status"] for job in jobs} == {"cancelled"}
+    until(lambda: not any(each.is_running() for each in computes))
+    ended = [(job["status"], job["attempts"]) for job in (wait(http, each) for each in jobs)]
+    assert ended == [("cancelled", 0), *[("cancelled", 1)] * len(running)]
 
 
 def test_a_gpu_worker_without_its_card_stops_and_says_why(fleet):

@@ -19,10 +19,11 @@ from decoct.progress import Tick
 from decoct.tasks.classes import LOGIT_SCALE
 from decoct.tasks.task import Task
 
-STEPS, BATCH, EPISODE_IMAGES = 700, 192, 128
+STEPS, BATCH, EPISODE_IMAGES = 850, 192, 128
+EFFORT_POWER = 0.75  # more steps gain slowly, and fewer lose fast
 EPOCHS = 100  # on few images, more steps only learn them by heart
 WIDTHS = (16, 24, 96)  # the last block sets how many features there are, and costs least
-PLAIN_WIDTHS, PLAIN_SHARE = (8, 24), 0.3  # a second build, so that the images do not serve one alone
+PLAIN_WIDTHS, PLAIN_SHARE = (12, 32), 0.5  # a second build, so that the images do not serve one alone
 HIGH_EFFORT_GAIN = {"cpu": 1, "cuda": 4}  # a card takes this many times the widths, the batch and the steps
 POOL, POOL_BATCH, POOL_RATE = 4, 50, 0.02
 LIFE = 0.5  # a network's steps for each image of the set. If it lasts longer, the images come to suit its quirks.
@@ -71,7 +72,7 @@ def draw_images(problem: Problem, points: Tensor, targets: Tensor, tick: Tick) -
 
     gain = HIGH_EFFORT_GAIN[real.device.type] if problem.options.effort == "high" else 1
     batch = min(gain * BATCH, len(real))
-    steps = gain * problem.scaled(min(STEPS, EPOCHS * len(real) / batch))
+    steps = gain * problem.scaled(min(STEPS, EPOCHS * len(real) / batch), EFFORT_POWER)
     usual = Build(decoder.size, tuple(gain * each for each in WIDTHS))
     plain = Build(decoder.size, tuple(gain * each for each in PLAIN_WIDTHS), normalised=False)
     pool = Pool(usual, task, round(LIFE * min(problem.m, EPISODE_IMAGES)), generator)
@@ -88,9 +89,7 @@ def draw_images(problem: Problem, points: Tensor, targets: Tensor, tick: Tick) -
             answers = _ridge_answers(build.features(weights, ours), taught, build.features(weights, theirs))
             return task.error(answers, truth, answers.new_full((), SHARPNESS))
 
-        errors = error(usual, pool.next(ours, values[some]))
-        if PLAIN_SHARE:
-            errors = errors + PLAIN_SHARE * error(plain, plain.fresh(1, generator))
+        errors = error(usual, pool.next(ours, values[some])) + PLAIN_SHARE * error(plain, plain.fresh(1, generator))
         return errors + OVERFLOW * ((free - valid) / deviation).square().mean()
 
     deviations = head(problem.latents).std(0, correction=0)

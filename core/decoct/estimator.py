@@ -47,15 +47,16 @@ class Distiller(BaseEstimator):  # type: ignore[misc]
         self._options = self._options | params
         return self
 
-    def fit(self, X: Raw, y: Any = None) -> Self:
+    def fit(self, X: Raw, y: Any = None, sample_weight: Any = None) -> Self:
         if self.space not in ("input", "latent"):
             raise InputError(f"space={self.space!r} should be 'input' or 'latent'.")
-        self.result_ = distill(X, y, method=self.method, **{"evaluate": False, **self._options})
+        weight = {} if sample_weight is None else {"weight": sample_weight}
+        self.result_ = distill(X, y, method=self.method, **{"evaluate": False, **self._options, **weight})
         return self
 
-    def fit_resample(self, X: Raw, y: Any = None) -> tuple[Raw, np.ndarray | None]:
+    def fit_resample(self, X: Raw, y: Any = None, sample_weight: Any = None) -> tuple[Raw, np.ndarray | None]:
         """The distilled set and its labels."""
-        result = self.fit(X, y).result_
+        result = self.fit(X, y, sample_weight).result_
         if self.space == "latent":
             return result.points, result.labels
         rows = result.decoded

@@ -19,7 +19,7 @@ from decoct.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 Effort = Literal["low", "normal", "high"]
-TaskName = Literal["classification", "regression"]
+TaskName = Literal["classification", "regression", "multilabel"]
 LearnerName = Literal["boosting", "forest", "linear", "svm", "neighbours", "network", "convnet"]
 MetricName = Literal["auc", "accuracy", "balanced_accuracy", "log_loss", "r2", "mae"]
 Kind = Literal["number", "integer", "date", "boolean", "category", "text", "identifier"]
@@ -29,6 +29,7 @@ WORK = {"low": 1 / 3, "normal": 1.0, "high": 4.5}  # each effort's multiple of a
 TASK_METRICS: dict[TaskName, tuple[MetricName, ...]] = {
     "classification": ("auc", "accuracy", "balanced_accuracy", "log_loss"),
     "regression": ("r2", "mae"),
+    "multilabel": ("auc", "accuracy", "balanced_accuracy", "log_loss"),
 }
 WITHOUT_CHANCES = ("svm", "network")  # learners that give no probabilities
 # These say how one file is laid out. The other read options say what the cells mean, and hold for a test file too.
@@ -154,7 +155,8 @@ class Options(ReadOptions):
         "auto", description="Latent width. auto keeps up to 256 columns, and above that measures."
     )
     label: Columns = Field(
-        None, description="Label column: a name, or a position from 0 (negative from the end). Several for regression."
+        None,
+        description="Label column: a name, or a position from 0 (negative from the end). Or a list of several.",
     )
     ignore: Columns = Field(None, description="Columns to leave out.")
     text: OneColumn = Field(None, description="The column to embed as text.")
@@ -177,6 +179,9 @@ class Options(ReadOptions):
     )
     model: str | None = Field(None, description="The pretrained encoder: a Hugging Face name, or a folder.")
     encoder_from: str | None = Field(None, description="Reuse an earlier encoder: a job's id, or a result's folder.")
+    previous: str | None = Field(
+        None, description="Update an earlier set with these rows: a job's id, or a result's folder or zip."
+    )
     objective: Literal["transfer", "elbo"] = Field("transfer", description="LD only: elbo is the paper's algorithm.")
     init: Literal["kmeans", "random", "dpp"] = Field("kmeans", description="LD only: where the points start.")
     kernel: KernelName = Field("gaussian", description="BDC only: the kernel whose MMD is minimised.")
@@ -210,8 +215,8 @@ class Options(ReadOptions):
             raise ValueError("keep and budget both choose the number of points. Give one of them.")
         if self.metric == "log_loss" and self.learner in WITHOUT_CHANCES:
             raise ValueError(f"learner={self.learner!r} gives no probabilities for metric='log_loss'. Change one.")
-        if self.ipc is not None and self.task == "regression":
-            raise ValueError("ipc counts points per class, and regression has no classes. Give m instead.")
+        if self.ipc is not None and self.task not in ("auto", "classification"):
+            raise ValueError(f"ipc counts points per class, and {self.task} has no classes. Give m instead.")
         for name in (each for other in TRAITS.values() if other is not self.traits for each in other.own_options):
             if self._changed(name):
                 raise ValueError(f"{name}={getattr(self, name)!r} does not apply to {self.method}. Leave it out.")

@@ -2,12 +2,13 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from decoct.data.arrays import BLOCK_CELLS, blocks, is_sparse, require_finite
+from decoct.data.arrays import BLOCK_CELLS, allocate, blocks, is_sparse, require_finite
 from decoct.data.files import Files
 from decoct.data.hashing import hash_rows
 from decoct.data.labels import as_flags, count_classes, read_labels, whole_if_possible
@@ -141,6 +142,29 @@ class ArraySource(Source):
         some = self.take(np.arange(0, self.rows, max(1, self.rows * self.summary.width // BLOCK_CELLS)))
         some = np.sort(np.delete(some.reshape(len(some), -1), [*self.roles.label, *self.roles.ignore], axis=1), axis=0)
         return bool(np.log1p((some[1:] != some[:-1]).sum(0)).sum() < math.log(self.rows))
+
+    def above(self, rows: np.ndarray) -> Self:
+        """A source with these `rows` after its own. The caller gives it its labels and weights."""
+        other = copy(self)
+        other._hold(np.arange(self.rows), rows)
+        return other
+
+    def _hold_only(self, index: np.ndarray) -> None:
+        self._hold(index, self.matrix.dense(slice(0)))
+
+    def _hold(self, index: np.ndarray, more: np.ndarray) -> None:
+        old, positions, self.rows = self.matrix.x, self.positions(index), len(index) + len(more)
+        if is_sparse(old):
+            from scipy import sparse
+
+            x = sparse.vstack([old[positions], sparse.csr_array(more)], "csr")
+        else:
+            x = allocate((self.rows, *old.shape[1:]), np.result_type(old.dtype, more.dtype))
+            for block in blocks(len(index), self.summary.width):
+                x[block] = old[positions[block]]
+            x[len(index) :] = more
+        self.matrix = replace(self.matrix, x=x, y=None)
+        self.summary = self.summary.model_copy(update={"rows": self.rows, "shape": list(x.shape)})
 
     def _buffers(self) -> list[np.ndarray]:
         x = self.matrix.x

@@ -30,6 +30,12 @@ class ImageTableSource(ArraySource):
         self.summary, self.notes, self.rows, self.kept = columns.summary, columns.notes, columns.rows, columns.kept
         self.labels, self.labels_from_column, self.weights = columns.labels, columns.labels_from_column, columns.weights
         self.roles = replace(columns.roles, label=(), ignore=())  # which would be looked for among the pixels
+        self._own_rows = np.arange(self.rows)  # of the columns beside. Rows that were added have none.
 
     def column_hashes(self, position: int) -> np.ndarray:
-        return self._beside.column_hashes(position)
+        hashes = self._beside.column_hashes(position)[self._own_rows]
+        return np.pad(hashes, (0, self.rows - len(hashes)))
+
+    def _hold_only(self, index: np.ndarray) -> None:
+        super()._hold_only(index)
+        self._own_rows = self._own_rows[index]

@@ -1,7 +1,8 @@
 """Rows as the user gave them, read on demand."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Source(ABC):
     notes: list[str]
     read_options: ReadOptions = ReadOptions()  # how a test file is to be read
     kept: np.ndarray | None = None  # the input's rows that have a label, unless all do
+    places: np.ndarray | None = None  # of its rows in the input, if it was made from another source; -1 for added ones
 
     @abstractmethod
     def take(self, index: slice | np.ndarray) -> Raw:
@@ -51,8 +53,23 @@ class Source(ABC):
         """Whether there are more rows than combinations of the columns' values, so that equal rows are no copies."""
 
     def positions(self, index: np.ndarray) -> np.ndarray:
-        """Where the rows at `index` stand in the input, counted from 0."""
+        """Where the rows at `index` stand among all that it holds, counted from 0."""
         return index if self.kept is None else self.kept[index]
+
+    def places_in_input(self, index: np.ndarray) -> np.ndarray:
+        return self.positions(index) if self.places is None else self.places[index]
+
+    def only(self, index: np.ndarray) -> Self:
+        """A source that has never seen any but the rows at the sorted `index`."""
+        other = copy(self)
+        other._hold_only(index)
+        other.rows, other.kept, other.places = len(index), None, self.places_in_input(index)
+        other.labels, other.weights = (None if each is None else each[index] for each in (self.labels, self.weights))
+        return other
+
+    @abstractmethod
+    def _hold_only(self, index: np.ndarray) -> None:
+        """Replaces its data and summary by those of these rows."""
 
     def whole_rows(self, index: np.ndarray) -> Raw:
         """The rows at `index` in the form of a result's `decoded`: with the label's column, and no ignored ones."""
@@ -66,6 +83,6 @@ class Source(ABC):
         if self.rows < len(present):
             self.kept = np.flatnonzero(present)
             self.notes.append(f"{len(present) - self.rows:,} rows without a label were left out.")
-        if task != "regression" and not self.labels_from_column and is_one_hot(labels):
+        if task in ("auto", "classification") and not self.labels_from_column and is_one_hot(labels):
             self.labels = labels.argmax(axis=1)
             self.notes.append("The labels are one-hot, so each was read as the position of its 1.")

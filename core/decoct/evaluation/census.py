@@ -1,5 +1,7 @@
 """One pass over every row, after the fit: the points' weights and nearest rows, and what steadies the MMDs."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,11 +16,16 @@ ANCHORS = 32  # their kernel values cover the few directions that hold most of a
 class Census:
     """Takes the latents of all rows, in blocks of any size and order."""
 
-    def __init__(self, points: Tensor, latents: Tensor) -> None:
+    def __init__(
+        self, points: Tensor, latents: Tensor, weights: np.ndarray | None = None, real: float = math.inf
+    ) -> None:
+        """With the `weights` of all rows. Only the first `real` rows can be a point's nearest."""
+        self._weights, self._real = None if weights is None else torch.from_numpy(weights).to(points.device), real
         self._points, self._anchors = points, latents[:ANCHORS]
         self._kernel = Gaussian([median_distance(latents)])
-        self._counts = points.new_zeros(len(points), dtype=torch.int64)
-        self._gaps, self.nearest = points.new_full((len(points),), torch.inf), torch.zeros_like(self._counts)
+        self._counts = points.new_zeros(len(points), dtype=torch.float64)
+        self._gaps = points.new_full((len(points),), torch.inf)
+        self.nearest = points.new_zeros(len(points), dtype=torch.int64)
         self._totals = points.new_zeros(len(self._anchors), dtype=torch.float64)
 
     def add(self, index: np.ndarray, latents: Tensor) -> None:
@@ -28,18 +35,19 @@ class Census:
         ):
             squared = squared_distances(rows, self._points)
             owners = squared.min(1).indices
-            self._counts.index_add_(0, owners, torch.ones_like(owners))
-            gaps, places = squared.T.contiguous().min(1)
+            weights = torch.ones_like(owners).double() if self._weights is None else self._weights[numbers]
+            self._counts.index_put_((owners,), weights, accumulate=True)  # whose sums have a fixed order on a GPU too
+            gaps, places = squared.T.contiguous().masked_fill_(numbers >= self._real, torch.inf).min(1)
             self.nearest = torch.where(gaps < self._gaps, numbers[places], self.nearest)
             self._gaps = torch.minimum(gaps, self._gaps)
-            self._totals += self._kernel(rows, self._anchors).sum(0)
+            self._totals += (self._kernel(rows, self._anchors) * weights.float()[:, None]).sum(0)
 
     @property
     def weights(self) -> Tensor:
-        """The share of the rows nearest to each point. Equal points share their rows."""
+        """The share of the weight nearest to each point. Equal points share their rows."""
         _, groups, sizes = self._points.unique(dim=0, return_inverse=True, return_counts=True)
-        totals = torch.zeros_like(sizes).index_add_(0, groups, self._counts)
-        return (totals.double() / sizes)[groups] / self._counts.sum()
+        totals = self._counts.new_zeros(len(sizes)).index_put_((groups,), self._counts, accumulate=True)
+        return (totals / sizes)[groups] / self._counts.sum()
 
     def offsets(self, latents: Tensor) -> Tensor:
         """Features of these rows (n, anchors), whose mean over all rows is zero."""

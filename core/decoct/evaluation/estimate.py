@@ -31,16 +31,26 @@ class Sample:
 
     weights: Tensor  # (n, folds); each column sums to 1, over its own rows
     coverage: float
+    masses: Tensor | None = None
 
     @classmethod
-    def of(cls, rows: Tensor, population: float, offsets: Tensor | None = None) -> "Sample":
-        """`offsets` (n, k) are features whose mean over the population is zero. Each fold is weighted to match."""
+    def of(
+        cls, rows: Tensor, population: float, offsets: Tensor | None = None, masses: Tensor | None = None
+    ) -> "Sample":
+        """`offsets` (n, k) are features whose mean over the population is zero. Each fold is weighted to match.
+
+        Rows that were drawn alike, but do not weigh alike, have `masses` (n,) instead.
+        """
         n = len(rows)
+
+        def shares_of(some: slice) -> Tensor:
+            return uniform(rows[some]) if masses is None else masses[some] / masses[some].sum()
+
         if n >= population or n < 2 * FOLDS:
-            return cls(uniform(rows)[:, None], 1.0)
+            return cls(shares_of(slice(None))[:, None], 1.0, masses)
         weights = rows.new_zeros(n, FOLDS)
         for fold in range(FOLDS):
-            shares = uniform(rows[fold::FOLDS])
+            shares = shares_of(slice(fold, None, FOLDS))
             if offsets is not None and len(shares) >= ROWS_PER_OFFSET * offsets.shape[1]:
                 mean = offsets[fold::FOLDS].mean(0)
                 centred = offsets[fold::FOLDS] - mean
@@ -48,7 +58,7 @@ class Sample:
                 gram.diagonal().add_(1e-4 * gram.trace() + 1e-12)
                 shares = shares - (centred @ torch.linalg.solve(gram, mean)).float()
             weights[fold::FOLDS, fold] = shares
-        return cls(weights, n / population)
+        return cls(weights, n / population, masses)
 
 
 def to_points(kernel: Kernel, rows: Tensor, sample: Sample, points: Tensor, tick: Tick) -> tuple[Estimate, Tensor]:

@@ -41,7 +41,8 @@ def measure_mmds(
     """The diagnostics' MMDs. `rebuilt` is the reconstruction of the first rows of `data`."""
     in_data, in_latent = KernelStack(data.rows, on_labels), KernelStack(data.latents, on_labels)
     rows, n = with_labels(data.rows, data.targets), len(rebuilt)
-    fewer = Sample.of(rebuilt, len(rows) / sample.coverage if sample.coverage else torch.inf)
+    masses = None if sample.masses is None else sample.masses[:n]
+    fewer = Sample.of(rebuilt, len(rows) / sample.coverage if sample.coverage else torch.inf, masses=masses)
     rebuilt = with_labels(rebuilt, data.targets[:n])
     rmmd = to_rebuilt(in_data, rows[:n], fewer, rebuilt, part(tick, 0, 0.3))
     dmmd, random_rows = to_points(in_data, rows, sample, with_labels(points.rows, points.targets), part(tick, 0.3, 0.8))

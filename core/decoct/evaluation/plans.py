@@ -24,10 +24,16 @@ class FitPlan:
     stride: int  # between the outputs that it is scored on
     work: Workload  # on the largest set
     kept: float  # the share of the rows that have one of those outputs
+    by_label: bool  # whether each output takes a classifier of its own
 
     def seconds(self, rows: int) -> float:
         """For a set of this many rows."""
-        return self.learner.seconds(replace(self.work, rows=round(min(rows, self.work.rows) * self.kept)))
+        work = replace(self.work, rows=round(min(rows, self.work.rows) * self.kept))
+        return (
+            work.outputs * self.learner.seconds(replace(work, outputs=2))
+            if self.by_label
+            else self.learner.seconds(work)
+        )
 
     def with_work(self, **sizes: int) -> "FitPlan":
         return replace(self, work=replace(self.work, **sizes))
@@ -52,7 +58,9 @@ def plan_fits(
     for name, learner in learners.items():
         stride = math.ceil(task.outputs / learner.most_outputs.get(task.name, task.outputs))
         work = replace(whole, outputs=math.ceil(task.outputs / stride))
-        plan = FitPlan(name, learner, stride, work, 1 / stride if task.classes is not None else 1)
+        plan = FitPlan(
+            name, learner, stride, work, 1 / stride if task.classes is not None else 1, learner.goes_by_label(task)
+        )
         seconds = unit * max(learner.share, NAMED_SHARE * (name == options.learner))
         while plan.work.tests > TEST_ROWS[0] and small * plan.seconds(m) > seconds / 2:
             plan = plan.with_work(tests=plan.work.tests - TEST_ROWS[0])

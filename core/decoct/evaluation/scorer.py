@@ -23,9 +23,10 @@ RESAMPLES = 100
 class Examples:
     x: np.ndarray  # (n, width)
     targets: np.ndarray  # (n, t)
+    weights: np.ndarray | None = None  # (n,)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Examples":
-        return Examples(self.x[index], self.targets[index])
+        return Examples(self.x[index], self.targets[index], None if self.weights is None else self.weights[index])
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Scorer:
         _, groups = np.unique(groups, return_inverse=True)
         draws = np.random.default_rng(options.seed).exponential(size=(RESAMPLES, groups.max() + 1))
         self._weights = np.r_[np.ones((1, len(groups))), draws[:, groups]]  # the Bayesian bootstrap: no class drops out
+        self._weights *= 1 if test.weights is None else test.weights
         self.rarest: int | None = None  # the class whose recall is measured, if any
         self._learners = learners
 
@@ -62,9 +64,8 @@ class Scorer:
         return float(self._resampled(answers, slice(None), self.task, self.test.targets)[0])
 
     def _resampled(self, answers: np.ndarray, rows: slice | np.ndarray, task: Task, targets: np.ndarray) -> np.ndarray:
-        answers, targets = (task.to_units(each) for each in (answers, targets))
         with np.errstate(all="ignore"):
-            return METRICS[self.metric](self._weights[:, rows], answers, targets)
+            return task.scored(METRICS[self.metric], self._weights[:, rows], answers, targets)
 
     def outcomes(self, names: list[str], sets: list[Examples], m: int, tick: Tick) -> dict[str, list[Outcome]]:
         """Each named learner's on each set, as far as there is time. The set that is being judged has m rows."""
@@ -91,9 +92,10 @@ class Scorer:
         if not len(targets) or not len(truth):
             return Outcome(np.full(1 + RESAMPLES, np.nan), len(given.x), task.outputs, {})
         setting = Setting(task, min(m, len(targets)) if stride > 1 else m, self._options.seed, self._device)
-        answers, extras = learner.answers(setting, given.x[kept], targets, self.test.x[asked]), {}
+        weights, counted = None if given.weights is None else given.weights[kept], self._weights[:1, asked]
+        answers, extras = learner.answers(setting, given.x[kept], targets, self.test.x[asked], weights), {}
         if self.rarest is not None and stride == 1 and (rare := truth[:, 0] == self.rarest).any():
-            extras["rare_recall"] = float(accuracy(1.0 * rare[None], answers, truth)[0])
+            extras["rare_recall"] = float(accuracy(counted * rare, answers, truth)[0])
         if task.classes is not None and learner.gives_chances:
-            extras["log_loss"] = float(log_loss(np.ones((1, len(truth))), answers, truth)[0])
+            extras["log_loss"] = float(log_loss(counted, answers, truth)[0])
         return Outcome(self._resampled(answers, asked, task, truth), len(given.x), task.outputs, extras)

@@ -8,6 +8,7 @@ import torch
 
 from decoct.evaluation.scorer import Examples, Outcome, Scorer
 from decoct.learners.learner import Learner
+from decoct.numerics.resampling import drawn_by_weight
 from decoct.options import Options
 from decoct.progress import Tick
 
@@ -22,20 +23,31 @@ def learners_for(learners: Mapping[str, Learner], options: Options, metric: str,
     return [name for name in names if metric != "log_loss" or learners[name].gives_chances]
 
 
-def random_draws(strata: np.ndarray, counts: list[int], by_stratum: bool, seed: int) -> list[np.ndarray]:
+def random_draws(
+    strata: np.ndarray, counts: list[int], by_stratum: bool, seed: int, weights: np.ndarray | None = None
+) -> list[np.ndarray]:
     """Row numbers, drawn as a user would: from all rows alike, or where points are counted per class, per class."""
     rng, pools = np.random.default_rng(seed), [np.arange(len(strata))]
     if by_stratum:
         pools = np.split(np.argsort(strata, kind="stable"), np.bincount(strata).cumsum()[:-1])
     wanted = counts if by_stratum else [sum(counts)]
-    draws = ([rng.choice(pool, k, replace=False) for pool, k in zip(pools, wanted, strict=True)] for _ in range(DRAWS))
+
+    def draw(pool: np.ndarray, k: int) -> np.ndarray:
+        return rng.choice(pool, k, replace=False) if weights is None else pool[drawn_by_weight(weights[pool], k, rng)]
+
+    draws = ([draw(pool, k) for pool, k in zip(pools, wanted, strict=True)] for _ in range(DRAWS))
     return [np.concatenate(each) for each in draws]
 
 
 def constant_score(scorer: Scorer, full: Examples) -> float:
     """Of always giving the best single answer: the classes' shares, the mean, or for the absolute error the median."""
     values = scorer.task.values(torch.from_numpy(full.targets[:20_000])).numpy()
-    answer = np.median(values, 0) if scorer.metric == "mae" else values.mean(0, dtype=np.float64)
+    if full.weights is None:
+        answer = np.median(values, 0) if scorer.metric == "mae" else values.mean(0, dtype=np.float64)
+    elif scorer.metric == "mae":
+        answer = np.quantile(values, 0.5, 0, weights=full.weights[: len(values)], method="inverted_cdf")
+    else:
+        answer = np.average(values, 0, full.weights[: len(values)])
     return scorer.score(np.broadcast_to(answer, (len(scorer.test.x), len(answer))))
 
 
@@ -54,7 +66,7 @@ def measure_scores(
     tick: Tick,
 ) -> dict[str, Any]:
     """Each learner's scores, and the noise in the lead of their mean over random rows."""
-    outcomes = scorer.outcomes(names, [distilled, *(full[each] for each in draws), full], len(distilled.x), tick)
+    outcomes = scorer.outcomes(names, [distilled, *_drawn(full, draws), full], len(distilled.x), tick)
     outcomes = {name: each for name, each in outcomes.items() if all(np.isfinite(one.scores[0]) for one in each)}
     counted, learners = in_verdict(outcomes, learner, scorer.task.outputs), {}
     for name, each in outcomes.items():
@@ -77,11 +89,14 @@ def measure_decoded(
     scorer: Scorer, distilled: Examples, full: Examples, draws: list[np.ndarray], tick: Tick
 ) -> dict[str, Any]:
     """One cheap learner's scores on the decoded points, for sets whose other scores are on the points themselves."""
-    (each,) = scorer.outcomes(
-        [DECODED_LEARNER], [distilled, *(full[rows] for rows in draws)], len(distilled.x), tick
-    ).values()
+    (each,) = scorer.outcomes([DECODED_LEARNER], [distilled, *_drawn(full, draws)], len(distilled.x), tick).values()
     scores = np.array([one.scores for one in each])
     return {"decoded": {"learner": DECODED_LEARNER, **_compared(scores)}} if np.isfinite(scores).all() else {}
+
+
+def _drawn(full: Examples, draws: list[np.ndarray]) -> list[Examples]:
+    """Any weights have had their say in the draw."""
+    return [Examples(full.x[each], full.targets[each]) for each in draws]
 
 
 def _compared(scores: np.ndarray) -> dict[str, Any]:

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
-from decoct.evaluation.wording import LOWER_IS_BETTER, METRIC_NAMES, counted, distance, figure, file_size, score
+from decoct.evaluation.wording import (
+    LOWER_IS_BETTER,
+    METRIC_NAMES,
+    OUTPUT_NAMES,
+    counted,
+    distance,
+    figure,
+    file_size,
+    score,
+)
 from decoct.options import TRAITS
 
 Diagnostics = dict[str, Any]
@@ -65,14 +74,22 @@ def _scores(d: Diagnostics) -> str:
     fewer = [name for name, each in learners.items() if each["full_rows"] < scores["full_rows"]]
     everything = full_data(d) + (f" (fewer for {_and(fewer)})" if fewer else "")
     if len(fewer) == len(learners):
-        everything = f"up to {max(each['full_rows'] for each in learners.values()):,} real rows"
+        most = max(each["full_rows"] for each in learners.values())
+        everything = f"up to {most:,} {'earlier and new' if 'previous' in d else 'real'} rows"
     drawn = counted(d["m"], "random image" if item_name(d) == "image" else "random row")
     words = (
         f"{_subject(d, 'trains', 'train')} {who} {measure} of {ours}, "
         f"against {random} from {drawn} and {full} from {everything}."
     )
     if outputs := next(iter(learners.values())).get("outputs"):
-        words += f" That is on {outputs:,} of the {'classes' if d['task'] == 'classification' else 'targets'}."
+        words += f" That is on {outputs:,} of the {OUTPUT_NAMES[d['task']]}."
+    if d["task"] == "multilabel":
+        words += " Each score is a mean over the labels."
+    if d.get("weighted"):
+        words += " Rows count by their weights."
+    if "previous" in d:
+        tested = "the test set" if d["test"] else "new rows only, so they do not show what is kept of the earlier ones"
+        words += f" The scores are on {tested}."
     if d["use"] == "points":
         words += " These scores are for training on the points, with new rows passed through encode."
     return words
@@ -80,14 +97,18 @@ def _scores(d: Diagnostics) -> str:
 
 def full_data(d: Diagnostics) -> str:
     """What the learners' "full" scores were trained on, which for a very large data set is a sample."""
+    if "previous" in d:
+        return f"{d['scores']['full_rows']:,} rows of the earlier set and the new data"
     rows, is_sample = d["scores"]["full_rows"], d["scores"]["full_rows"] < d["rows"] - d["rows_held_out"]
     return f"{rows:,} real rows" if is_sample else f"all {rows:,} training rows"
 
 
 def _distance(d: Diagnostics) -> str:
+    rows = "weighted rows" if d.get("weighted") else "rows"
+    updated = " That is from the earlier set and the new rows together." if "previous" in d and not d["test"] else ""
     return (
-        f"{_subject(d, 'stands', 'stand')} for {d['rows']:,} rows, at a distance (DMMD, lower is closer) of "
-        f"{distance(d, 'dmmd')}, against {figure(d['random']['dmmd'])} for {counted(d['m'], 'random row')}."
+        f"{_subject(d, 'stands', 'stand')} for {d['rows']:,} {rows}, at a distance (DMMD, lower is closer) of "
+        f"{distance(d, 'dmmd')}, against {figure(d['random']['dmmd'])} for {counted(d['m'], 'random row')}.{updated}"
     )
 
 

@@ -11,6 +11,7 @@ METRIC_NAMES = {
     "r2": "R²",
     "mae": "absolute error",
 }
+OUTPUT_NAMES = {"classification": "classes", "regression": "targets", "multilabel": "labels"}
 LOWER_IS_BETTER = ("log_loss", "mae")
 
 

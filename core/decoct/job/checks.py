@@ -9,10 +9,12 @@ from decoct.options import TASK_METRICS, Options, TaskName
 
 def check_job(options: Options, summary: Summary, limits: Limits) -> None:
     """Raises `InputError` if the summary shows that the job cannot be done."""
-    columns = check_columns(summary, options)
     for name, value, limit in (("m", options.m, limits.m), ("ipc", options.ipc, limits.m), ("p", options.p, limits.p)):
         if isinstance(value, int) and value > limit:
             raise LimitError(f"{name}={value:,} is above the limit of {limit:,}. Ask for less, or raise the limit.")
+    if options.previous is not None:  # which has its say on the columns, and adds rows
+        return
+    columns = check_columns(summary, options)
     if options.m is not None:
         check_size(options.m, summary.rows, columns.classes if options.task == "classification" else None, limits)
     if not columns.labelled:
@@ -66,7 +68,7 @@ def check_metric(options: Options, task: TaskName, classes: int | None) -> None:
         raise InputError(
             f"metric={options.metric!r} does not apply to {task}. Give one of {listed(TASK_METRICS[task])}."
         )
-    if options.metric == "auc" and classes not in (None, 2):
+    if task == "classification" and options.metric == "auc" and classes not in (None, 2):
         raise InputError(f"metric='auc' needs two classes, and there are {classes:,}. Give 'balanced_accuracy'.")
 
 

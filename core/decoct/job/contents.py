@@ -55,7 +55,9 @@ def _disclosed(job: Job, download: Download) -> tuple[Vectoriser, Task]:
     """The vectoriser and the task, without real values that neither the set shows nor many rows share."""
     source, preparation, labels = job.source, job.vectoriser.preparation, download.labels
     if preparation.image_shape is None:  # which keep only the range of all pixels
-        real = source.whole_rows(np.sort(job.working[: min(COUNTED_ROWS, COUNTED_BLOCKS * job.vectoriser.block_rows)]))
+        real = source.whole_rows(
+            np.unique(job.working[: min(COUNTED_ROWS, COUNTED_BLOCKS * job.vectoriser.block_rows)])
+        )
         preparation = preparation.disclosed(real, download.decoded)
     task = job.task if source.labels is None or labels is None else job.task.disclosed(source.labels, labels)
     return replace(job.vectoriser, preparation=preparation), task

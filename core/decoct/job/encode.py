@@ -57,12 +57,13 @@ def encode(job: Job, tick: Tick) -> None:
     if job.uses_decoded and (preparation.is_table or job.task.outputs):
         raw, labels = job.source.whole_rows(job.working), job.source.labels
         labels = None if labels is None else labels[job.working]
-        maker = RowMaker(preparation, fit_coder(preparation, raw), job.task, raw, labels, data)
+        made = (job.working >= job.own_source.rows) & bool(job.previous and job.previous.options["output"] != "rows")
+        maker = RowMaker(preparation, fit_coder(preparation, raw), job.task, raw, labels, data, job.originals, made)
     learners = LEARNERS if job.estimator is None else {job.options.learner: _own_learner(job, data, maker), **LEARNERS}
     if options.learner == "convnet" and shape is not None:
         job.uses_decoded, learners = True, {"convnet": convnet_learner(shape)}
     wanted = job.task, job.counts.tolist(), codec, domain, has_columns, options, job.generator, job.metric, job.judging
-    job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel)
+    job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel, job.originals)
     rows, targets = job.unseen_numbers
     job.unseen = EncodedRows(rows, run(codec.encoder, rows) if len(rows) else latents[:0], targets)
 

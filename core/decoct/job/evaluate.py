@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 from decoct.data.hashing import hash_rows
 from decoct.evaluation.scorer import Scorer
 from decoct.evaluation.scores import learners_for, measure_decoded, measure_scores, random_draws
-from decoct.job.examples import downloaded, examples
+from decoct.job.examples import all_rows, downloaded, examples
 from decoct.job.record import Job
 from decoct.methods.rows.maker import RowMaker
 from decoct.progress import Tick, part
@@ -38,35 +39,44 @@ def _realism(job: Job, maker: RowMaker, tick: Tick) -> dict[str, Any]:
 
 def _scores(job: Job, tick: Tick) -> dict[str, Any]:
     options, task, on_decoded, groups = job.options, job.task, job.uses_decoded, _test_groups(job)
-    strata, counts = job.strata[job.working], job.problem.counts if options.ipc else [len(job.result.points)]
-    draws = random_draws(strata, counts, options.ipc is not None, options.seed)
-    scorer = Scorer(
-        task, job.metric, examples(job.unseen, on_decoded), groups, job.problem.learners, options, job.device
-    )
+    ours, full = downloaded(job.download, on_decoded), all_rows(job, on_decoded)
+    strata = task.strata(torch.from_numpy(full.targets)).numpy()
+    counts = job.problem.counts if options.ipc else [len(job.result.points)]
+    draws = random_draws(strata, counts, options.ipc is not None, options.seed, full.weights)
+
+    def scorer_for(on_decoded: bool) -> Scorer:
+        test = examples(job.unseen, on_decoded, job.unseen_weights)
+        return Scorer(task, job.metric, test, groups, job.problem.learners, options, job.device)
+
+    scorer = scorer_for(on_decoded)
     if task.classes is not None:
         tested = np.unique(scorer.test.targets).astype(int)
-        scorer.rarest = int(tested[np.bincount(job.strata)[tested].argmin()])
-    ours, full = downloaded(job.download, on_decoded), examples(job.problem, on_decoded)
+        scorer.rarest = int(tested[np.array(job.origin.masses)[tested].argmin()])
     names = learners_for(job.problem.learners, options, job.metric, on_decoded)
     if not (scores := measure_scores(scorer, names, options.learner, ours, full, draws, part(tick, 0, 0.9))):
         return {}
     if not on_decoded:
-        other = Scorer(task, job.metric, examples(job.unseen, True), groups, job.problem.learners, options, job.device)
         scores |= measure_decoded(
-            other, downloaded(job.download, True), examples(job.problem, True), draws, part(tick, 0.9, 1)
+            scorer_for(True), downloaded(job.download, True), all_rows(job, True), draws, part(tick, 0.9, 1)
         )
     if task.classes is not None:
         scores["rarest_class"] = str(task.classes[scorer.rarest])
     return {
         "metric": job.metric,
         "test_rows": len(groups),
-        "independent_rows": len(np.unique(groups)),
+        "independent_rows": _independent_rows(groups, job.unseen_weights),
         "full_rows": len(full.x),
         "predict": _own_score(job, scorer),
         **scores,
         "seen_share": _seen_share(job),
         "crossing": _crossing_identifiers(job),
     }
+
+
+def _independent_rows(groups: np.ndarray, weights: np.ndarray | None) -> int:
+    """Unequal weights tell as much as fewer equal ones: Kish's effective size."""
+    count = len(np.unique(groups))
+    return count if weights is None else min(count, round(1 / float(np.square(weights / weights.sum()).sum())))
 
 
 def _own_score(job: Job, scorer: Scorer) -> float | None:
@@ -92,7 +102,7 @@ def _seen_share(job: Job) -> float:
     if job.test_source is None or job.source.repeats_by_chance():
         return 0.0
     test, training = (np.unique(hash_rows(each.rows.cpu().numpy())) for each in (job.unseen, job.problem))
-    share = min(1.0, float(np.isin(test, training).mean()) * len(job.split.training) / len(job.working))
+    share = min(1.0, float(np.isin(test, training).mean()) * len(job.split.training) / len(job.distinct))
     if share >= MANY_CROSSING:
         job.notes.append(f"{share:.0%} of the test set's rows are in the training data too, which flatters the scores.")
     return share

@@ -10,7 +10,7 @@ from decoct.errors import InputError
 from decoct.evaluation.scorer import Scorer
 from decoct.evaluation.scores import constant_score, in_verdict, learners_for
 from decoct.evaluation.verdict import FEWEST_INDEPENDENT, lead
-from decoct.job.examples import downloaded, examples
+from decoct.job.examples import all_rows, downloaded, examples
 from decoct.job.record import Download, Job
 from decoct.progress import Tick, part, silent
 
@@ -29,10 +29,11 @@ def smallest_that_keeps(
             f"keep needs {FEWEST_INDEPENDENT} independent validation rows, and this data has {count}. Give m instead."
         )
     rows, targets = job.numbers(job.source, job.validation, silent)
-    validation = examples(EncodedRows(rows, run(job.problem.codec.encoder, rows), targets), on_decoded)
+    weights = None if job.weights is None else job.weights[job.validation]
+    validation = examples(EncodedRows(rows, run(job.problem.codec.encoder, rows), targets), on_decoded, weights)
     scorer, full = (
         Scorer(job.task, job.metric, validation, groups, job.problem.learners, options, job.device),
-        examples(job.problem, on_decoded),
+        all_rows(job, on_decoded),
     )
     names: list[str] = (
         learners_for(job.problem.learners, options, job.metric, on_decoded)

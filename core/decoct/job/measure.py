@@ -32,7 +32,9 @@ def measure(job: Job, tick: Tick) -> None:
         "data": job.source.name,
         "test": job.test_source and (job.test_source.name or "a test set"),
         "use": "decoded" if job.uses_decoded else "points",
-        "rows": job.source.summary.rows,
+        "rows": job.origin.rows,
+        **({"weighted": True} if job.own_source.weights is not None and np.ptp(job.own_source.weights) else {}),
+        **({"previous": {"m": len(job.previous.points), "new_rows": job.input_rows}} if job.previous else {}),
         "shape": job.source.summary.shape[1:],
         "image_shape": (shape := job.vectoriser.preparation.image_shape) and list(shape),
         "rows_held_out": len(job.split.held_out) + len(job.validation),
@@ -45,16 +47,19 @@ def measure(job: Job, tick: Tick) -> None:
         "losses": codec.losses | distilled.losses,
         "notes": job.notes,
     }
-    result.weights, result.indices = census.weights.cpu().numpy(), job.source.positions(nearest)
+    result.weights, result.indices = census.weights.cpu().numpy(), job.source.places_in_input(nearest)
     result.diagnostics, result.page = diagnostics, _real_exhibits(job)
     diagnostics["bytes"] = _count_bytes(job.result, job.source.size_bytes)
 
 
 def _take_census(job: Job, tick: Tick) -> Census:
     """Rows that the job already holds are not read again."""
-    census, unread = Census(job.download.points.latents, job.problem.latents), np.ones(job.source.rows, bool)
+    weights = None if job.weights is None else job.weights / job.weights.mean()  # which float32 can hold
+    census = Census(job.download.points.latents, job.problem.latents, weights, job.own_source.rows)
+    unread, distinct = np.ones(job.source.rows, bool), job.distinct
+    working = job.problem.latents if job.originals is None else job.problem.latents[distinct]
     held_out = job.split.held_out[: len(job.unseen.rows)]  # none where there is a test set
-    for index, latents in ((job.working, job.problem.latents), (held_out, job.unseen.latents)):
+    for index, latents in ((job.working[distinct], working), (held_out, job.unseen.latents)):
         if len(index):
             census.add(index, latents)
             unread[index] = False
@@ -67,7 +72,9 @@ def _take_census(job: Job, tick: Tick) -> Census:
 def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[str, Any]:
     """The MMDs from the whole data set, estimated on its held-out rows; or from the test set's distribution."""
     codec, domain = job.download.distilled.codec, job.problem.domain
-    if job.test is None:
+    if job.test is None and job.weights is not None:
+        data, sample = _weighted_sample(job, job.weights, census)
+    elif job.test is None:
         # A few hundred held-out rows would say nothing, so training rows make up the number.
         held = job.unseen[:MEASURED_ROWS]
         both = zip(vars(held).values(), vars(job.problem[: MEASURED_ROWS - len(held.rows)]).values(), strict=True)
@@ -75,7 +82,8 @@ def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[s
         sample = Sample.of(data.rows, job.source.rows, census.offsets(data.latents))
     else:
         data = job.unseen[: 2 * MEASURED_ROWS]  # nothing is known of the whole, so more rows are needed
-        sample = Sample.of(data.rows, math.inf)
+        masses = None if job.unseen_weights is None else _as_masses(job.unseen_weights[: len(data.rows)], job)
+        sample = Sample.of(data.rows, math.inf, masses=masses)
     rebuilt = run(codec.decoder, data.latents[:REBUILT_ROWS])
     if domain is not None and not isinstance(codec.encoder, Rescale):
         rebuilt = rebuilt.clamp(rebuilt.new_tensor(domain.low), rebuilt.new_tensor(domain.high))
@@ -88,10 +96,25 @@ def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[s
     return figures
 
 
+def _weighted_sample(job: Job, weights: np.ndarray, census: Census) -> tuple[EncodedRows, Sample]:
+    """All the rows if they are few. Otherwise independent draws by weight, which leave the estimate unbiased."""
+    rng, n = np.random.default_rng(job.options.seed), len(weights)
+    index = rng.permutation(n) if n <= MEASURED_ROWS else rng.choice(n, MEASURED_ROWS, p=weights / weights.sum())
+    rows, targets = job.numbers(job.source, index, silent)
+    data = EncodedRows(rows, run(job.problem.codec.encoder, rows), targets)
+    if n <= MEASURED_ROWS:
+        return data, Sample.of(rows, n, masses=_as_masses(weights[index], job))
+    return data, Sample.of(rows, math.inf, census.offsets(data.latents))
+
+
+def _as_masses(weights: np.ndarray, job: Job) -> torch.Tensor:
+    return torch.from_numpy(weights / weights.mean()).float().to(job.device)
+
+
 def _count_copies(job: Job, nearest: np.ndarray) -> int:
     """How many decoded rows equal their nearest real row, in every column that the job used."""
     if job.download.real is not None:
-        return len(nearest)
+        return int((nearest < job.own_source.rows).sum())
     distinct, places = np.unique(nearest, return_inverse=True)
     real = job.vectoriser.read(job.source, distinct, silent)[torch.from_numpy(places).to(job.device)]
     return int(torch.isclose(real, job.download.points.rows, rtol=1e-6, atol=1e-6).all(1).sum())
@@ -120,4 +143,6 @@ def _real_exhibits(job: Job) -> Exhibits:
     fewer = np.sort(index[: max(100, job.vectoriser.block_rows)])
     rows = None if job.vectoriser.preparation.image_shape else job.source.whole_rows(fewer)
     labels = None if job.source.labels is None else job.source.labels[index]
-    return Exhibits(job.problem.latents[:EXHIBITED_ROWS].cpu().numpy().copy(), labels, rows)
+    return Exhibits(
+        job.problem.latents[:EXHIBITED_ROWS].cpu().numpy().copy(), labels, rows, np.diff(fewer, prepend=-1) > 0
+    )

@@ -38,9 +38,9 @@ def distill(
     """Distils `x` (an array, a tensor, a DataFrame, a list of texts or a path) into a small set of points.
 
     `y` holds the labels, unless `x` does. The keywords are the fields of `Options`; `kernel` may also be a gpytorch
-    kernel, and `encoder_from` a `Result`. `test` is a second data set, or a pair (x, y), to measure on in place of
-    held-out rows, and `test_options` are its own read options. `progress` is called many times a second, and raises
-    `Cancelled` to stop the job.
+    kernel, `weight` an array, and `encoder_from` or `previous` a `Result`. `test` is a second data set, or (x, y) or
+    (x, y, weights), to measure on in place of held-out rows, and `test_options` are its own read options. `progress`
+    is called many times a second, and raises `Cancelled` to stop the job.
     """
     job, stage = Job(options, test, test_options, limits), Stages(progress)
     with stage("read"):

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,11 @@ class Job:
     """What was asked for, and then what each stage adds."""
 
     # read
-    source: Source
+    input_rows: int
+    sha256: str
+    own_source: Source  # the input's rows that have a label and a weight above 0
+    source: Source  # those, and after them any rows of the previous set
+    weights: np.ndarray | None  # of the source's rows, unless all are equal
     origin: Origin
     task: Task
     strata: np.ndarray  # of each of the source's rows
@@ -62,10 +67,14 @@ class Job:
     # prepare
     vectoriser: Vectoriser
     working: np.ndarray  # the source's rows that the encoder and the points are fitted to, in random order
+    originals: (
+        np.ndarray | None
+    )  # with weights a row repeats among them, and this is the place of each one's first copy
     working_numbers: tuple[torch.Tensor, torch.Tensor]  # those rows (n, d), and their targets
     judging: int  # how many of the last working rows may judge a choice of encoder
     test_source: Source | None
     unseen_index: np.ndarray  # the first held-out rows, or rows of the test set
+    unseen_weights: np.ndarray | None
     unseen_numbers: tuple[torch.Tensor, torch.Tensor]
     # encode
     uses_decoded: bool  # whether its user trains on `decoded`, as with a table or columns that are all kept
@@ -79,16 +88,20 @@ class Job:
     result: Result
 
     def __init__(self, keywords: dict[str, Any], test: Any, test_options: Any, limits: Limits | None) -> None:
-        """Python can pass options as objects, which JSON and flags cannot: `encoder_from`, `kernel`, `learner`."""
+        """Python can pass options as objects, which JSON and flags cannot: results, weights, kernels and learners."""
+        keywords, is_column = dict(keywords), isinstance(keywords.get("weight"), str | Number | None)
+        self.weight_array = None if is_column else keywords.pop("weight")
         given = {
             name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
             for name, value in keywords.items()
         }
-        self.test, self.limits, self.earlier = test, limits or Limits(), _earlier_result(given.get("encoder_from"))
+        self.test, self.limits = test, limits or Limits()
+        results = {name: _earlier_result(name, given.get(name)) for name in ("encoder_from", "previous")}
+        self.earlier, self.previous = results.values()
         own_kernel = None if isinstance(given.get("kernel", ""), str) else given.pop("kernel")
         self.estimator = None if isinstance(given.get("learner", ""), str) else given.pop("learner")
-        # The manifest is handed out, so it names the earlier job by its input's hash and never by a path.
-        self.options = parse_options({**given, "encoder_from": self.earlier and self.earlier.origin.sha256})
+        # The manifest is handed out, so it names an earlier job by its input's hash and never by a path.
+        self.options = parse_options(given | {name: each and each.origin.sha256 for name, each in results.items()})
         if self.estimator is not None:  # it goes by its class's name, which JSON and flags cannot give
             self.options = self.options.model_copy(update={"learner": check_estimator(self.estimator)})
         self.test_options = parse_test_options(test_options, test)
@@ -106,13 +119,19 @@ class Job:
 
     def counts_of(self, m: int) -> list[int]:
         """Points in each stratum, for a size that the job has chosen."""
-        sizes, options = np.bincount(self.strata[self.working]), self.options.model_copy(update={"m": m})
-        return point_counts(sizes, self.task.classes is not None, options, self.limits).tolist()
+        sizes, options = np.bincount(self.strata[np.unique(self.working)]), self.options.model_copy(update={"m": m})
+        masses = None if self.weights is None else np.bincount(self.strata[self.working])
+        return point_counts(sizes, self.task.classes is not None, options, self.limits, masses=masses).tolist()
+
+    @property
+    def distinct(self) -> np.ndarray:
+        """The places among the working rows of those that are no further copy."""
+        return np.arange(len(self.working)) if self.originals is None else np.unique(self.originals)
 
 
-def _earlier_result(given: Any) -> Result | None:
+def _earlier_result(name: str, given: Any) -> Result | None:
     if given is None or isinstance(given, Result):
         return given
     if not isinstance(given, str | os.PathLike):
-        raise InputError(f"encoder_from={given!r:.80} is neither a Result nor the path of a saved one.")
+        raise InputError(f"{name}={given!r:.80} is neither a Result nor the path of a saved one.")
     return load(given)

@@ -12,23 +12,30 @@ from decoct.options import Options
 SAMPLE_FLOOR = 200  # rows that a rare class keeps when the training rows are sampled
 
 
-def share_out(total: int, sizes: np.ndarray, floors: np.ndarray) -> np.ndarray:
-    """Whole numbers that sum to `total`, in proportion to `sizes`, each from its floor up to its size."""
-    low, high = 0.0, 1.0
+def share_out(total: int, sizes: np.ndarray, floors: np.ndarray, caps: np.ndarray | float | None = None) -> np.ndarray:
+    """Whole numbers that sum to `total`, in proportion to `sizes`, each from its floor up to its cap or its size."""
+    low, high, (sizes, caps) = 0.0, 1.0, (sizes, sizes) if caps is None else (sizes / sizes.sum(), caps)
+    while np.clip(high * sizes, floors, caps).sum() < total:
+        high *= 2
     for _ in range(60):  # bisect for the share that the classes above their floors get
         middle = (low + high) / 2
-        low, high = (middle, high) if np.maximum(middle * sizes, floors).sum() <= total else (low, middle)
-    exact = np.maximum(low * sizes, floors)
+        low, high = (middle, high) if np.clip(middle * sizes, floors, caps).sum() <= total else (low, middle)
+    exact = np.clip(low * sizes, floors, caps)
     shares = exact.astype(np.int64)
-    remainders = np.where(shares < sizes, exact - shares, -1)
+    remainders = np.where(shares < caps, exact - shares, -1)
     shares[np.argsort(-remainders, kind="stable")[: total - shares.sum()]] += 1
     return shares
 
 
 def point_counts(
-    sizes: np.ndarray, classified: bool, options: Options, limits: Limits, most: int | None = None
+    sizes: np.ndarray,
+    classified: bool,
+    options: Options,
+    limits: Limits,
+    most: int | None = None,
+    masses: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Points per class, for classes of these sizes. Data without classes counts as one class.
+    """Points per class, by these sizes or else by these `masses` of weight. Data without classes counts as one class.
 
     Where the job is yet to choose the size, they are those of the largest set that it may, which has at `most` so many.
     """
@@ -51,7 +58,10 @@ def point_counts(
     m = options.m or (usual if most is None else max(classes, min(most, limits.m, rows // 4)))
     check_size(m, rows, classes, limits)
     floor = np.clip(m // (5 * classes), min(2, m // classes), options.traits.class_floor)
-    return share_out(m, sizes, np.minimum(sizes, floor))
+    if masses is None:
+        return share_out(m, sizes, np.minimum(sizes, floor))
+    # A heavy row can be the base of many synthetic ones.
+    return share_out(m, masses, np.minimum(sizes, floor), sizes if options.output == "rows" else np.inf)
 
 
 def sample_rows(

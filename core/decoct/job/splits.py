@@ -64,7 +64,7 @@ def split_rows(
 ) -> Split:
     """Holds out about `share` of the shuffled `rows` of each stratum that can spare it beside its `counts` points."""
     strata = strata[rows]
-    sizes = np.bincount(strata)
+    sizes = np.bincount(strata, minlength=len(counts))
     spare = np.where(sizes < TINY_CLASS, 0, np.maximum(sizes - counts, 0))
     wanted = np.minimum(np.floor(share * sizes + rng.random(len(sizes))), spare).astype(np.int64)
     held = first_of_each(strata, wanted) if groups is None else _whole_groups(groups[rows], strata, wanted, spare, rng)

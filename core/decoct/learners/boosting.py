@@ -75,4 +75,10 @@ def _boosting_seconds(work: Workload) -> float:
     return trees * (leaves * (columns + 2) / 1e6 + work.rows * (columns + 15) / 1.6e8 + work.tests * (leaves + 8) / 4e8)
 
 
-BOOSTING = Learner(boosting_model, _boosting_seconds, {"classification": 32, "regression": 2}, share=3)
+BOOSTING = Learner(
+    boosting_model,
+    _boosting_seconds,
+    {"classification": 32, "regression": 2, "multilabel": 8},
+    share=3,
+    one_label_at_a_time=True,
+)

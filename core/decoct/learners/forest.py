@@ -18,4 +18,4 @@ def _forest_seconds(work: Workload) -> float:
     return work.rows * (work.width + 6 * work.continuous) / work.width**0.5 * (1 + work.outputs / 30) / 6e5
 
 
-FOREST = Learner(forest_model, _forest_seconds, {"classification": 64, "regression": 16}, share=2)
+FOREST = Learner(forest_model, _forest_seconds, {"classification": 64, "regression": 16, "multilabel": 64}, share=2)

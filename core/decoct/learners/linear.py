@@ -30,4 +30,10 @@ def linear_fit(given: PointsAndBatch, *, settled: bool = False) -> Tensor:
     return torch.addmm(given.energy * coefficients.sum(0) - centre @ weights, given.batch, weights)
 
 
-LINEAR = Learner(linear_model, _linear_seconds, {"classification": 128}, stand_ins=[partial(linear_fit, settled=True)])
+LINEAR = Learner(
+    linear_model,
+    _linear_seconds,
+    {"classification": 128, "multilabel": 64},
+    stand_ins=[partial(linear_fit, settled=True)],
+    one_label_at_a_time=True,
+)

@@ -31,14 +31,17 @@ def own_learner(
     from sklearn.base import is_classifier, is_regressor
 
     name, task = check_estimator(estimator), setting.task
-    if hasattr(estimator, "__sklearn_tags__") and (is_classifier if task.classes is None else is_regressor)(estimator):
+    if hasattr(estimator, "__sklearn_tags__") and (is_classifier if task.has_quantities else is_regressor)(estimator):
         raise InputError(f"The task is {task.name}, and learner={name} is not made for that. Change learner or task.")
+    if task.name == "multilabel" and _needs_several_labels(estimator):
+        estimator = estimator.estimator
     faults = []
     for form in forms:
         learner = Learner(
             lambda setting, form=form: OwnModel(estimator, form, setting.task, setting.seed),  # type: ignore[misc]
             BOOSTING.seconds,
             gives_chances=hasattr(estimator, "predict_proba"),
+            one_label_at_a_time=True,
         )
         try:
             learner.answers(setting, x, targets, x[:10])
@@ -47,6 +50,12 @@ def own_learner(
         else:
             return learner, form
     raise InputError(f"learner={name} cannot be trained on {len(x):,} of these rows: {faults[0]}") from faults[0]
+
+
+def _needs_several_labels(estimator: Any) -> bool:
+    """As MultiOutputClassifier does, which wraps a classifier of one."""
+    wraps = hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "estimator")
+    return wraps and not estimator.__sklearn_tags__().target_tags.single_output
 
 
 @dataclass

@@ -69,7 +69,8 @@ def _kernel_matrices(given: PointsAndBatch) -> tuple[Tensor, Tensor]:
 SVM = Learner(
     svm_model,
     _svm_seconds,
-    {"classification": MOST_CLASSES, "regression": 1},
+    {"classification": MOST_CLASSES, "regression": 1, "multilabel": 8},
     gives_chances=False,
     stand_ins=[pairwise_fit],
+    one_label_at_a_time=True,
 )

@@ -48,6 +48,8 @@ class Problem(EncodedRows):
     learners: Mapping[str, Learner]  # with any estimator of the user's own
     maker: RowMaker | None = None  # where the download is rows that must make sense, as for a table
     kernel: Kernel | None = None  # the user's own
+    # Where rows repeat in proportion to their weights: for each row, the number of its first copy.
+    originals: np.ndarray | None = None
 
     @property
     def learner(self) -> Learner | None:

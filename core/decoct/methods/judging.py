@@ -39,7 +39,7 @@ def standings(
         problem.task,
         problem.metric,
         data[cut:],
-        np.arange(problem.judging),
+        np.arange(problem.judging) if problem.originals is None else problem.originals[cut:],
         problem.learners,
         options,
         problem.rows.device,

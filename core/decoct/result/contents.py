@@ -1,5 +1,6 @@
 """All that a result holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,9 @@ class Origin:
     holdout: float
     split_seed: int
     grouped: bool  # whether some rows were kept on one side together
+    # What the set stands for, with all that any earlier set stood for. Format 1 says neither.
+    rows: int | None = None
+    masses: Sequence[float] = ()  # the weight of each of the task's strata
 
 
 @dataclass(eq=False, repr=False)
@@ -31,7 +35,7 @@ class Contents:
     labels: np.ndarray | None  # each point's label, in the user's own values
     soft_labels: np.ndarray | None  # LD: the GP's posterior means at the points, (m, classes or responses)
     soft_label_form: SoftLabelForm | None
-    weights: np.ndarray | None  # (m,) the share of the data's rows nearest to each point
+    weights: np.ndarray | None  # (m,) the share of the data's weight nearest to each point
     indices: np.ndarray | None  # (m,) the nearest real row to each point, or the chosen rows
     decoded: Raw  # the points in the input's own shape, units and range
     diagnostics: dict[str, Any]

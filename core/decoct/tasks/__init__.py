@@ -1,4 +1,4 @@
-"""Classes, responses or no labels. Each task knows its values, loss, label kernel, strata and metric."""
+"""Classes, responses, yes/no labels or none. Each task knows its values, loss, label kernel, strata and metric."""
 
 from typing import Any
 
@@ -8,10 +8,15 @@ from decoct.data.labels import first_label
 from decoct.errors import InputError
 from decoct.options import Options, TaskName
 from decoct.tasks.classes import Classes
+from decoct.tasks.flags import Flags
 from decoct.tasks.responses import Responses
 from decoct.tasks.task import Task
 
-TASKS: dict[TaskName, type[Classes | Responses]] = {"classification": Classes, "regression": Responses}
+TASKS: dict[TaskName, type[Classes | Responses | Flags]] = {
+    "classification": Classes,
+    "regression": Responses,
+    "multilabel": Flags,
+}
 MOST_AUTO_CLASSES = 30  # a column with more distinct whole numbers is a quantity
 
 
@@ -23,6 +28,12 @@ def load_task(saved: dict[str, Any] | None) -> Task:
 def choose_task(labels: np.ndarray, from_column: bool, options: Options) -> TaskName:
     """The option `task`, settled and checked against the labels."""
     several, words = labels.ndim > 1, labels.dtype.kind not in "biuf"
+    if several and labels.dtype == bool and options.task != "regression":
+        if options.ipc is not None:
+            raise InputError("ipc counts points per class, and several yes/no labels are no classes. Give m instead.")
+        return "multilabel"
+    if options.task == "multilabel":
+        raise InputError(f"task='multilabel' needs several yes/no labels, but the first row has {first_label(labels)}.")
     if options.task == "regression" or (several and options.task == "auto" and options.ipc is None):
         if words:
             first = first_label(labels)

@@ -22,6 +22,7 @@ VOTE_FLOOR = 0.05  # keeps the logarithm of no votes finite
 
 class Classes(Task):
     name, mean_form, best_form = "classification", "one_hot_means", "logits"
+    has_quantities = False
 
     def __init__(self, classes: np.ndarray) -> None:
         self._classes = classes

@@ -1,5 +1,6 @@
 """What a job asks of its labels."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,7 +11,8 @@ from decoct.numerics.kernels.base import Kernel
 from decoct.numerics.solve import ridge
 from decoct.options import MetricName, TaskName
 
-SoftLabelForm = Literal["logits", "one_hot_means", "responses"]
+SoftLabelForm = Literal["logits", "one_hot_means", "responses", "chances"]
+Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # see `decoct.evaluation.metrics`
 
 
 class Task:
@@ -23,6 +25,8 @@ class Task:
     name: ClassVar[TaskName | None] = None
     mean_form: ClassVar[SoftLabelForm]  # of a posterior mean under a Gaussian likelihood
     best_form: ClassVar[SoftLabelForm]  # and under the task's own
+    has_quantities: ClassVar[bool] = True  # whether a label can lie between two others
+    takes_lessons: ClassVar[bool] = True  # whether LD may give rows a teacher's labels, which would erase a rare yes
 
     @property
     def classes(self) -> np.ndarray | None:
@@ -58,6 +62,10 @@ class Task:
 
     def responses(self, targets: Tensor) -> Tensor:
         """A view of the targets' columns that move with a point."""
+        return targets
+
+    def nearest_valid(self, targets: Tensor) -> Tensor:
+        """To the mean of some targets of one stratum."""
         return targets
 
     def values(self, targets: Tensor) -> Tensor:
@@ -101,6 +109,10 @@ class Task:
     def usual_metric(self, sizes: np.ndarray) -> MetricName:
         """For strata of these sizes."""
         return "r2"
+
+    def scored(self, metric: Metric, weights: np.ndarray, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """(b,) for weightings (b, n) of the rows, and a learner's answers (n, outputs)."""
+        return metric(weights, self.to_units(answers), self.to_units(targets))
 
     def narrowed(self, stride: int, targets: np.ndarray) -> tuple["Task", np.ndarray | slice, np.ndarray]:
         """The task of every `stride`-th output alone: with the rows that it has, and their targets."""

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -20,7 +21,7 @@ from decoct.data.tables.profile import Profile, profile
 from decoct.data.tables.store import BatchStore
 from decoct.data.tables.unify import unify
 from decoct.errors import InputError
-from decoct.options import ReadOptions
+from decoct.options import Kind, ReadOptions
 
 HELD_BATCH_BYTES = 64 * 2**20  # the rest waits in a temporary file, so that the API can read an upload of any size
 LONGEST_SAMPLE_CELL = 200  # characters
@@ -69,6 +70,16 @@ class Table:
         dtype, kind = given.dtypes.get(column.name), self.read_options.kind_of(column.name)
         kept = kind in (None, "identifier") or (kind == "category" and not cells.is_text(column.type))
         return dtype if kept and column.name not in settled.spellings else None
+
+    def holding(self, batches: Iterable[pa.RecordBatch], kinds: dict[str, Kind] | None = None) -> Self:
+        """A table of other rows, which are already parsed. `kinds` stand in for guesses that were made before."""
+        other = copy(self)
+        other.store, other.dtypes = BatchStore(HELD_BATCH_BYTES), dict(self.dtypes)
+        for batch in filter(len, batches):
+            other.store.append(batch)
+        other.profiles, kinds = profile(other.store), (kinds or {}) | (self.read_options.kinds or {})
+        settle_kinds(other.profiles, other.store, self.read_options.model_copy(update={"kinds": kinds}))
+        return other
 
     def frame(self, index: Any) -> pd.DataFrame:
         """The rows at `index`, still backed by Arrow."""

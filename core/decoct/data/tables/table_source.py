@@ -91,6 +91,14 @@ class TableSource(Source):
         columns = (self.summary.columns[position] for position in self._data_columns())
         return math.prod((each.distinct or self.rows) + (each.missing > 0) for each in columns) < self.rows
 
+    def _hold_only(self, index: np.ndarray) -> None:
+        store, wanted = self.table.store, np.zeros(self.table.store.rows, bool)
+        wanted[self.positions(index)] = True
+        masks = np.split(wanted, store.starts[1:-1])
+        self.table = self.table.holding(each.filter(mask) for each, mask in zip(store, masks, strict=True))
+        self.summary = self.table.summary().model_copy(update=self.summary.model_dump(include={"labelled", "classes"}))
+        self.spelt_labels = None if self.spelt_labels is None else self.spelt_labels[index]
+
     def _data_columns(self) -> list[int]:
         others = *self.roles.label, *self.roles.ignore
         data = [at for at, each in enumerate(self.summary.columns) if at not in others and each.kind not in IDLE_KINDS]

@@ -103,9 +103,13 @@ class RowPool(Pool):
 class LatentPool(Pool):
     def _made_from(self, bases: np.ndarray, strata: np.ndarray, rng: np.random.Generator, tick: Tick) -> Drafts:
         """Each is the mean of a real row and two of its neighbours."""
-        data, near = self.examples(self._problem), near_rows(self._problem.latents, strata, bases, tick)
+        data, near = (
+            self.examples(self._problem),
+            near_rows(self._problem.latents, strata, bases, self._problem.originals, tick),
+        )
         members = np.c_[bases, rng.permuted(near, axis=1)[:, : 0 if self.real else 2]]
-        return _without_cells(data.x[members].mean(1), data.targets[members].mean(1), bases)
+        targets = self._problem.task.nearest_valid(torch.from_numpy(data.targets[members].mean(1)))
+        return _without_cells(data.x[members].mean(1), targets.numpy(), bases)
 
     def examples(self, problem: Problem) -> Examples:
         return Examples(problem.latents.cpu().numpy(), problem.targets.cpu().numpy())

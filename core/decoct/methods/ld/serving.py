@@ -39,7 +39,7 @@ def serve_learners(problem: Problem, tick: Tick) -> Fitted:
         drafts, losses = pool.smooth(part(tick, 0.05, 0.35))
         smooth.append(drafts)
     data, plain = pool.examples(problem), pool.plain(rng, part(tick, 0.35, 0.4))
-    if problem.task.outputs <= MOST_OUTPUTS:
+    if problem.task.takes_lessons and problem.task.outputs <= MOST_OUTPUTS:
         taught, losses["lessons"] = _taught(problem, pool, data, plain, smooth, rng, part(tick, 0.4, 0.9))
     sets, named = [*taught, *smooth, plain], problem.options.learner if problem.learner else None
     found = standings(problem, data, [each.examples for each in sets], named, part(tick, 0.9, 1))
@@ -52,7 +52,8 @@ def serve_learners(problem: Problem, tick: Tick) -> Fitted:
 
 
 def _gradients_help(problem: Problem) -> bool:
-    if problem.task.outputs > MOST_OUTPUTS or (problem.learner and problem.learner.stand_ins):
+    no_lessons = problem.task.outputs > MOST_OUTPUTS or not problem.task.takes_lessons
+    if no_lessons or (problem.learner and problem.learner.stand_ins):
         return True
     no_term_for_it = problem.options.learner == "boosting" and problem.task.classes is None
     return problem.m <= FEW_POINTS * problem.task.outputs and not no_term_for_it

@@ -22,7 +22,7 @@ def starting_points(problem: Problem, tick: Tick) -> tuple[Tensor, Tensor]:
         firsts.append(members[:count])
     points, targets = torch.cat(found), problem.targets[torch.cat(firsts)]
     task.responses(targets).copy_(points[:, p:] / weight)
-    return points[:, :p].contiguous(), targets
+    return points[:, :p].contiguous(), task.nearest_valid(targets)
 
 
 def random_rows(rows: Tensor, k: int, generator: Generator, tick: Tick) -> Tensor:

@@ -19,21 +19,36 @@ from decoct.tasks.task import Task
 
 class RowMaker:
     def __init__(
-        self, preparation: Preparation, coder: Coder, task: Task, raw: Raw, labels: np.ndarray | None, data: EncodedRows
+        self,
+        preparation: Preparation,
+        coder: Coder,
+        task: Task,
+        raw: Raw,
+        labels: np.ndarray | None,
+        data: EncodedRows,
+        originals: np.ndarray | None,
+        synthetic: np.ndarray,
     ) -> None:
-        """Of the shuffled rows `data`, which are `raw` with `labels`."""
+        """Of the shuffled rows `data`, which are `raw` with `labels`. Those of an earlier set may be `synthetic`.
+
+        `originals` are as in `Problem`. A row's copies are no evidence for a rule, and do not make it a common row.
+        """
+        self.originals, self.synthetic = originals, synthetic
+        distinct = slice(None) if originals is None else np.unique(originals)
         self.preparation, self.task, self.device, self._coder = preparation, task, data.rows.device, coder
         self.features = len(coder.headings)  # the cells after these hold the labels
         targets, self.strata = data.targets.cpu().numpy(), task.strata(data.targets).cpu().numpy()
         names = coder.label_names or [f"label {each}" for each in range(targets.shape[1])]
         self.headings = [
             *coder.headings,
-            *(Heading(each, "number" if task.classes is None else "category") for each in names),
+            *(Heading(each, "number" if task.has_quantities else "category") for each in names),
         ]
         self.real = Drafts(data.rows.cpu().numpy(), targets, self.cells_of(raw, labels), np.arange(len(targets)))
-        self.rules = find_rules(self.real.cells, self.headings)
+        self.rules = find_rules(self.real.cells[distinct], self.headings)
         self.groups = tied_groups(self.rules, self.headings)
-        self._occurring_once = [_occurring_once(each) for each in self._hashes(self.real.cells)]
+        self._occurring_once = [
+            _occurring_once(each[~synthetic[distinct]]) for each in self._hashes(self.real.cells[distinct])
+        ]
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -49,7 +64,7 @@ class RowMaker:
     def labels_of(self, cells: np.ndarray) -> np.ndarray | None:
         exact = cells[:, self.features :]
         labels = self.task.to_labels(exact)
-        return labels if labels is None or self.task.classes is not None else exact.reshape(labels.shape).copy()
+        return labels if labels is None or not self.task.has_quantities else exact.reshape(labels.shape).copy()
 
     def raw_of(self, cells: np.ndarray) -> Raw:
         return self._coder.write(cells[:, : self.features], self.labels_of(cells))

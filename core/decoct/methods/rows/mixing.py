@@ -10,6 +10,7 @@ from decoct.learners.boosting import BOOSTING, affordable_bins, boosting_setting
 from decoct.methods.rows.drafts import Drafts
 from decoct.methods.rows.maker import RowMaker
 from decoct.methods.rows.neighbours import near_rows
+from decoct.numerics.resampling import first_copies
 from decoct.progress import Tick, part
 
 BORROWED = 0.2  # of the groups of tied columns, and at least one. More blurs what a learner needs.
@@ -24,23 +25,26 @@ def mixed_rows(
     maker: RowMaker, bases: np.ndarray, among: int, rng: np.random.Generator, tick: Tick
 ) -> tuple[Drafts, np.ndarray]:
     """A row for each of the real `bases`, made from the first `among`. The mask marks those that stayed copies."""
-    neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, part(tick, 0, 0.5))
+    neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, maker.originals, part(tick, 0, 0.5))
     return _variants(maker, bases, neighbours, among, rng, part(tick, 0.5, 1))
 
 
 def _variants(
     maker: RowMaker, bases: np.ndarray, neighbours: np.ndarray, among: int, rng: np.random.Generator, tick: Tick
 ) -> tuple[Drafts, np.ndarray]:
-    cells, waiting = maker.real.cells[bases], np.arange(len(bases))
+    # An earlier set's row is offered once as it is. Mixed anew in every update, it would drift ever further.
+    originals = bases if maker.originals is None else maker.originals[bases]
+    stays = maker.synthetic[bases] & (first_copies(originals) == np.arange(len(bases)))
+    cells, waiting = maker.real.cells[bases], np.flatnonzero(~stays)
     for number, way in enumerate(WAYS):
+        if not len(waiting):
+            break
         tick(1 - 0.5**number)
         own, picks = cells[waiting], rng.integers(neighbours.shape[1], size=len(waiting))
         others = rng.integers(among, size=len(own)) if "any" in way else neighbours[waiting, picks]
         made = (_mixed if "mix" in way else _blended)(maker, own, maker.real.cells[others], rng)
         good = maker.will_do(made, own)
         cells[waiting[good]], waiting = made[good], waiting[~good]
-        if not len(waiting):
-            break
     return maker.drafts(cells, bases), maker.are_copies(cells)
 
 
@@ -53,7 +57,7 @@ def gentle_rows(
     """
     if not 0 < maker.task.outputs <= BOOSTING.most_outputs["classification"]:
         return mixed_rows(maker, bases, among, rng, tick)
-    neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, part(tick, 0, 0.2))
+    neighbours = near_rows(_places(maker, among), maker.strata[:among], bases, maker.originals, part(tick, 0, 0.2))
     answers = _booster(maker, among)
     usual, least = answers(maker.real.x[bases]), np.full(len(bases), np.inf)
     for number in range(VARIANTS):  # one at a time, since wide rows take much memory

@@ -22,8 +22,14 @@ def ranks(cells: np.ndarray, real: np.ndarray) -> np.ndarray:
     return found
 
 
-def near_rows(places: Tensor, strata: np.ndarray, wanted: np.ndarray, tick: Tick) -> np.ndarray:
+def near_rows(
+    places: Tensor, strata: np.ndarray, wanted: np.ndarray, originals: np.ndarray | None, tick: Tick
+) -> np.ndarray:
     """For each of the `wanted` rows, about the nearest others of its stratum: (wanted, NEIGHBOURS) row numbers."""
+    if originals is not None:  # a row's own copies are no neighbours
+        distinct, numbers = np.unique(originals[: len(places)], return_inverse=True)
+        places = places[torch.from_numpy(distinct).to(places.device)]
+        return distinct[near_rows(places, strata[distinct], numbers[wanted], None, tick)]
     device, order = places.device, np.argsort(strata, kind="stable")
     found = torch.zeros(len(places), NEIGHBOURS, dtype=torch.int64, device=device)
     asked = torch.from_numpy(np.isin(np.arange(len(places)), wanted)).to(device)

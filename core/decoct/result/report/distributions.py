@@ -29,9 +29,13 @@ class Distribution:
     is_histogram: bool
 
 
-def distributions(real: Raw, decoded: Raw) -> list[Distribution]:
-    """For the first columns. Those with nothing to compare, such as identifiers and free text, are left out."""
+def distributions(real: Raw, decoded: Raw, distinct: np.ndarray | None = None) -> list[Distribution]:
+    """For the first columns. Those with nothing to compare, such as identifiers and free text, are left out.
+
+    A weighted row's copies, which follow the `distinct` one, do not make its values common enough to print.
+    """
     before, after = _first_columns(real), _first_columns(decoded)
+    before = before.set_axis(np.arange(len(before)) if distinct is None else distinct.cumsum())
     found = (_compare(str(name), before[name].dropna(), after[name].dropna()) for name in after if name in before)
     return [each for each in found if each is not None]
 
@@ -57,27 +61,28 @@ def _first_columns(rows: Raw) -> pd.DataFrame:
 def _compare(name: str, before: pd.Series, after: pd.Series) -> Distribution | None:
     if before.empty or after.empty:
         return None
+    once = ~before.index.duplicated()
     if is_datetime64_any_dtype(before) and is_datetime64_any_dtype(after):
         seconds = [each.dt.as_unit("s").astype("int64").to_numpy(float) for each in (before, after)]
-        shares, ends = _histogram(*seconds)
+        shares, ends = _histogram(seconds[0], seconds[1], once)
         return _scaled(name, shares, [str(np.datetime64(int(end), "s"))[:7] for end in ends], is_histogram=True)
     distinct = before.nunique()
     if all(is_numeric_dtype(each) and not is_bool_dtype(each) for each in (before, after)):
         if max(distinct, after.nunique()) > MOST_CATEGORIES:
-            shares, ends = _histogram(before.to_numpy(float), after.to_numpy(float))
+            shares, ends = _histogram(before.to_numpy(float), after.to_numpy(float), once)
             return _scaled(name, shares, [figure(end) for end in ends], is_histogram=True)
-    elif distinct > max(len(before) / 2, MOST_CATEGORIES):
+    elif distinct > max(once.sum() / 2, MOST_CATEGORIES):
         return None
-    return _scaled(name, *_categories(before, after), is_histogram=False)
+    return _scaled(name, *_categories(before, after, once), is_histogram=False)
 
 
-def _histogram(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
+def _histogram(before: np.ndarray, after: np.ndarray, once: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
     low, high = np.quantile(before, TAILS, method="nearest")
     if low == high:
         low, high = min(before.min(), after.min()), max(before.max(), after.max())
     whole = (before % 1 == 0).all()
     # The ends are printed, so they are rounded outwards unless they are common.
-    low, high = map(float, carried_range(low, high, before, after))
+    low, high = map(float, carried_range(low, high, before[once], after))
     # A short run of whole numbers gets a bin each: with any other count, some bins would always be empty.
     is_short_run = high - low < 2 * BINS and whole
     bins = int(high - low) + 1 if is_short_run else BINS
@@ -85,9 +90,10 @@ def _histogram(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, tuple
     return np.array([np.bincount(each, minlength=bins) / len(each) for each in places]), (low, high)
 
 
-def _categories(before: pd.Series, after: pd.Series) -> tuple[np.ndarray, list[str]]:
+def _categories(before: pd.Series, after: pd.Series, once: np.ndarray) -> tuple[np.ndarray, list[str]]:
     real, decoded = (each.value_counts(normalize=True).to_dict() for each in (before, after))
-    named = [each for each in real if each in decoded or real[each] * len(before) > MANY_ROWS - 0.5][:MOST_CATEGORIES]
+    rows = before[once].value_counts().to_dict()
+    named = [each for each in real if each in decoded or rows[each] >= MANY_ROWS][:MOST_CATEGORIES]
     shares = np.array([[each.get(value, 0.0) for value in named] for each in (real, decoded)])
     if len(real) == len(named):
         return shares, list(map(_cell, named))

@@ -14,3 +14,4 @@ class Exhibits:
     latents: np.ndarray  # (k, p) float32
     labels: np.ndarray | None  # in the user's own values
     rows: Raw  # as in `Result.decoded`. Images are (k, height, width, channels) in 0..1, and real ones are left out.
+    distinct: np.ndarray | None = None  # a mask of the `rows` that are no further copy of a weighted row

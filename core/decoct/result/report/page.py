@@ -33,7 +33,10 @@ _templates.filters.update(
 )
 _templates.globals.update(line_box=charts, scatter_box=scatter, full_data=full_data, lead=lead, mmds=MMDS)
 _templates.globals.update(
-    metric_names=wording.METRIC_NAMES, lower_is_better=wording.LOWER_IS_BETTER, item_name=item_name
+    metric_names=wording.METRIC_NAMES,
+    lower_is_better=wording.LOWER_IS_BETTER,
+    item_name=item_name,
+    output_names=wording.OUTPUT_NAMES,
 )
 
 
@@ -48,7 +51,7 @@ def render_report(
         method=TRAITS[diagnostics["method"]],
         classes=0 if classes is None else len(classes),
         strips=gallery(points.rows, points.labels, classes) if pictured else [],
-        distributions=[] if pictured else distributions(real.rows, points.rows),
+        distributions=[] if pictured else distributions(real.rows, points.rows, real.distinct),
         columns=prod(points.rows.shape[1:]),
         sample=shown_rows(points.rows) if is_table else None,
         scatter=scatter.scatter(points, real, classes is not None),

@@ -43,7 +43,9 @@ def scatter(points: Exhibits, real: Exhibits, classified: bool) -> Scatter:
         member, legend = np.zeros(len(places), int), [("", CLASS_COLOURS[0])]
     else:
         both = np.concatenate([real.labels, points.labels[shown]])
-        member, legend = _by_class(both) if classified else _by_range(both)
+        if are_flags := both.ndim == 2 and both.dtype == bool:
+            both = np.array(["labels " + (", ".join(map(str, np.flatnonzero(each))) or "all no") for each in both])
+        member, legend = _by_class(both) if classified or are_flags else _by_range(both)
     groups = [
         Marks(name, colour, _dots(places[:rows][member[:rows] == at]), _dots(places[rows:][member[rows:] == at]))
         for at, (name, colour) in enumerate(legend)

@@ -84,6 +84,7 @@ class JobRequest(Options):
         None, description="A dataset to measure on, in place of held-out rows. It keeps its own options for reading."
     )
     encoder_from: Id | None = Field(None, description="A succeeded job whose encoder to reuse.")
+    previous: Id | None = Field(None, description="A succeeded job whose set to update with these rows.")
     model: str | None = Field(None, description="The pretrained encoder: one of the models that the server allows.")
 
 

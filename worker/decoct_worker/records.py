@@ -78,6 +78,7 @@ class JobRecord(Owned):
     dataset_id: Mapped[str]
     test_dataset_id: Mapped[str | None]
     encoder_from: Mapped[str | None]
+    previous: Mapped[str | None]
     options: Mapped[dict[str, Any]]
     queue: Mapped[Queue] = mapped_column(default="any")
 
@@ -103,8 +104,8 @@ class JobRecord(Owned):
 
     def inputs(self) -> list[tuple[type[Owned], str]]:
         """The records that it reads."""
-        kinds = (DatasetRecord, DatasetRecord, JobRecord)
-        ids = (self.dataset_id, self.test_dataset_id, self.encoder_from)
+        kinds = (DatasetRecord, DatasetRecord, JobRecord, JobRecord)
+        ids = (self.dataset_id, self.test_dataset_id, self.encoder_from, self.previous)
         return [(kind, id) for kind, id in zip(kinds, ids, strict=True) if id is not None]
 
 

@@ -93,8 +93,9 @@ class Runner:
                     files[role] = (dataset.key, dataset.name)
                 if role == "test":
                     options["test_options"] = dataset.read_options
-        if job.encoder_from is not None:
-            files["encoder_from"] = (f"{store.get(JobRecord, job.encoder_from).prefix}/bundle.zip", "bundle.zip")
+        for role, id in (("encoder_from", job.encoder_from), ("previous", job.previous)):
+            if id is not None:
+                files[role] = (f"{store.get(JobRecord, id).prefix}/bundle.zip", "bundle.zip")
         return {"scratch": str(scratch), "files": files, "sources": sources, "options": options, "prefix": job.prefix}
 
     def _watch(self, job: JobRecord) -> Message | Failure | None:

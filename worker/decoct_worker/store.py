@@ -125,7 +125,8 @@ def find(session: Session, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
 
 def uses(id: str | ColumnElement[str]) -> ColumnElement[bool]:
     """Holds for the jobs that read the dataset or job `id`."""
-    return or_(JobRecord.dataset_id == id, JobRecord.test_dataset_id == id, JobRecord.encoder_from == id)
+    inputs = JobRecord.dataset_id, JobRecord.test_dataset_id, JobRecord.encoder_from, JobRecord.previous
+    return or_(*(each == id for each in inputs))
 
 
 def room(session: Session, settings: Settings, owner: str) -> int:

@@ -52,14 +52,16 @@ def _submit(caller: Caller, request: JobRequest, idempotency_key: str | None) ->
     check_job(options, summary, caller.backend.settings.limit)
     if test is not None:
         _check_test(test, summary)
+    for name, id in (("encoder_from", request.encoder_from), ("previous", request.previous)):
+        if id is not None and (status := store.get(JobRecord, id).status) != "succeeded":
+            raise Refusal("job_not_succeeded", f"{name} needs a job that has succeeded, and that one is {status}.")
     if request.encoder_from is None:
         _check_model(options, summary, caller.backend.settings.models)
-    elif (status := store.get(JobRecord, request.encoder_from).status) != "succeeded":
-        raise Refusal("job_not_succeeded", f"encoder_from needs a job that has succeeded, and that one is {status}.")
     job = JobRecord(
         dataset_id=dataset.id,
         test_dataset_id=request.test_dataset_id,
         encoder_from=request.encoder_from,
+        previous=request.previous,
         options=options.model_dump(mode="json"),
         queue=_queue(caller, options, summary),
         idempotency_key=idempotency_key,
@@ -113,7 +115,8 @@ def _check_test(test: DatasetRecord, summary: Summary) -> None:
 
 def _check_model(options: Options, summary: Summary, allowed: list[str]) -> None:
     model = options.model
-    if model is None and check_columns(summary, options).has_text:
+    # An update has a text column only if the previous job had one, and then uses that job's model.
+    if model is None and options.previous is None and check_columns(summary, options).has_text:
         model = DEFAULT_TEXT_MODEL
     elif model is None and options.encoder == "pretrained":
         model = DEFAULT_IMAGE_MODEL
@@ -128,8 +131,8 @@ def _queue(caller: Caller, options: Options, summary: Summary) -> Queue:
         raise Refusal("invalid_request", f"device={options.device!r}: each worker has one card, so give 'cuda'.")
     queue: Queue = "cuda" if options.device == "cuda" else "any"
     workers = [worker for worker in caller.backend.roster.alive() if queue in ("any", worker.device)]
-    if workers:
+    if workers and options.previous is None:  # an update's size is known to the worker, which checks it
         check_memory(options, summary, max(worker.memory_bytes for worker in workers))
-    elif queue == "cuda":
+    if not workers and queue == "cuda":
         raise Refusal("no_gpu_worker", "device='cuda' needs a GPU worker, and none is running. Leave device out.")
     return queue

@@ -49,7 +49,12 @@ def test_a_key_sees_only_its_own(start, mode):
         refusal(http.request(method, f"/v1/{path}"), 404, "not_found")
     refusal(http.put(f"/v1/datasets/{dataset}/read_options", json={}), 404, "not_found")
     own = {**request, "dataset_id": upload(http)}
-    for borrowed in (request, {**own, "test_dataset_id": dataset}, {**own, "encoder_from": job}):
+    for borrowed in (
+        request,
+        {**own, "test_dataset_id": dataset},
+        {**own, "encoder_from": job},
+        {**own, "previous": job},
+    ):
         refusal(http.post("/v1/jobs", json=borrowed, headers={"Idempotency-Key": "a"}), 404, "not_found")
 
     use(http, ANN_NEW)

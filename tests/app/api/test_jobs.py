@@ -37,6 +37,7 @@ def test_what_cannot_work_is_refused_at_once_in_words(http, post):
         ({"test_dataset_id": "0" * 32}, 404, "not_found", "dataset"),
         ({"encoder_from": "/srv/results"}, 422, "invalid_request", "encoder_from"),
         ({"encoder_from": "0" * 32}, 404, "not_found", "job"),
+        ({"previous": "/srv/results"}, 422, "invalid_request", "previous"),
         ({"device": "cuda:1"}, 422, "invalid_request", "one card"),
     ]:
         assert words in refusal(post(**options), status, code)
@@ -104,11 +105,12 @@ def test_cancelling_and_deleting(http, post):
     assert not any(key.startswith("jobs") for key in keys(http.backend))
 
 
-def test_an_encoder_comes_from_a_succeeded_job_which_then_stays(http, post):
+@pytest.mark.parametrize("option", ["encoder_from", "previous"])
+def test_an_earlier_job_must_have_succeeded_and_then_stays(http, post, option):
     lender = post().json()["id"]
-    refusal(post(encoder_from=lender), 409, "job_not_succeeded")
+    refusal(post(**{option: lender}), 409, "job_not_succeeded")
     succeed(http.backend)
-    assert post(encoder_from=lender).json()["options"]["encoder_from"] == lender
+    assert post(**{option: lender}).json()["options"][option] == lender
     refusal(http.delete(f"/v1/jobs/{lender}"), 409, "job_in_use")
 
 

@@ -1,4 +1,4 @@
-"""Datasets that stay in a bucket, turns among owners, uploads in progress, and each job's worker."""
+"""Datasets that stay in a bucket, turns among owners, uploads in progress, and each job's worker and previous job."""
 
 from alembic import op
 from sqlalchemy import JSON, BigInteger, Column, Double, String
@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("datasets", Column("source", JSON))
     op.add_column("jobs", Column("worker_id", String))
+    op.add_column("jobs", Column("previous", String))
     op.create_table(
         "turns",
         Column("queue", String, primary_key=True),

@@ -44,8 +44,11 @@ def assert_same_rows(found, expected):
 
 def assert_same_answers(result, folder):
     rows, latents = kept(folder, "rows"), kept(folder, "encode")
-    # A pretrained model runs in bfloat16 only where the hardware has it.
-    np.testing.assert_allclose(result.encode(rows), latents, atol=0.1 if "pretrained" in folder.name else 1e-4)
+    errors = np.abs(result.encode(rows) - latents)
+    if "pretrained" in folder.name:  # bfloat16 runs only on some processors, and one rounding can move a latent by 0.1
+        assert errors.mean() < 0.03 and errors.max() < 0.2
+    else:
+        assert errors.max() < 1e-4
     assert_same_rows(result.decode(latents), kept(folder, "decode"))
     if result.labels is not None:
         assert_same_rows(result.predict(rows), kept(folder, "predict"))

@@ -26,12 +26,17 @@ from decoct.methods.contract import Distilled
 from decoct.progress import Tick, part
 from decoct.result.storage import compact_bytes
 
-# Where bytes are short, they buy more as points than as digits. A learner needs only the shapes of things.
-LEAN = {"ld": Precision(2, 1, 3, cosines=4), "bdc": Precision(2, 6, 4, cosines=32)}
+# The first precision at which the set fits is taken. Where bytes are short, they buy more as points than as digits, so
+# an ample one must fit the largest set. A learner needs only the shapes of things, and a distribution their edges too.
+AMPLE = FULL, Precision(6, 10, 16, cosines=48), Precision(3, 7, 8, cosines=32)
+LEAN = {
+    "ld": (Precision(2, 1, 3, cosines=4),),
+    "bdc": (Precision(2, 6, 4, cosines=32), Precision(1.5, 3, 3, cosines=12)),
+}
 LEAST = Precision(1, 1, 1, cosines=4)
 MARGIN, SPARE_BYTES = 1.02, 128  # for what the fitted set and its settings may take beyond the rows that stand in
 DRAFT_POINTS = 512  # beyond these, bytes are taken to grow in proportion
-HALVINGS = 7  # in the search for the finest points that fit
+HALVINGS = 8  # in the search for the finest points that fit
 # What a set of m points loses beside all the rows, times the root of m; see `_shortfall`.
 DISTANCE_LOSS, ERROR_LOSS, IMAGE_LOSS = 0.4, 0.7, 1.0
 
@@ -42,13 +47,14 @@ def spend(job: Job, usual: Codec, training: Training, budget: int) -> tuple[Code
     least, judge = len(job.counts) if job.options.chooses_m else most, Judge(training, most)
     best, worse, smallest = None, 0, math.inf
     for candidate in _narrower(job, usual, judge.training):
-        for precision in (FULL, LEAN[job.options.method], LEAST):
+        for precision in (*AMPLE, *LEAN[job.options.method], LEAST):
+            training.tick(0.0)
             codec = finished(job, candidate, precision)
             size = _draft_sizes(job, codec, precision)
-            smallest = min(smallest, size(least))
-            if m := _most_that_fit(size, most if precision == FULL else least, most, budget):
+            if m := _most_that_fit(size, most if precision in AMPLE else least, most, budget):
                 break
         else:
+            smallest = min(smallest, size(least))
             continue
         shortfall = _shortfall(job, judge, with_rounded_decoder(job, codec, precision), m)
         worse += 1
@@ -103,9 +109,10 @@ def _draft_sizes(job: Job, codec: Codec, precision: Precision) -> Callable[[int]
         if not job.options.traits.keeps_distribution:
             noise = np.random.default_rng(0).standard_normal((len(rows), job.task.outputs))
             draft = replace(draft, soft_labels=rows.new_tensor(noise))
-        # The least that would do must not hang on how many digits the budget has.
         result = bare_result(job, as_download(job, draft, precision))
-        result.options["budget"] = None
+        result.options["budget"] = None  # the least that would do must not hang on how many digits it has
+        if not are_real:  # fitted points reach the ends of the columns' ranges, which are then carried in full
+            result.vectoriser = job.vectoriser
         return MARGIN * len(compact_bytes(result)) + SPARE_BYTES
 
     return size
@@ -145,7 +152,7 @@ def _finest(job: Job, distilled: Distilled, budget: int) -> tuple[Download, int]
 
     if (finest := at(FULL.points))[1] <= budget:
         return finest
-    fits, over = min(job.precision.points, LEAN[job.options.method].points) / 2, FULL.points
+    fits, over = LEAST.points / 2, FULL.points
     found = at(fits)
     for _ in range(HALVINGS if found[1] <= budget else 0):
         tried = at(middle := (fits * over) ** 0.5)

@@ -37,6 +37,8 @@ JOBS = {
     "ld table": (TABLE, Y, {"method": "ld"}),
     "ld many classes": (X, np.arange(400) % 40, {"method": "ld", "m": 300}),
     "ld supervised numbers": (X, X[:, 0], {"method": "ld", "encoder": "supervised"}),
+    "ld convnet": (IMAGES[:30], Y[:30], {"method": "ld", "learner": "convnet"}),
+    "bdc budget": (IMAGES, None, {"method": "bdc", "budget": 2_000}),
     "ld supervised": (IMAGES, Y, {"method": "ld", "encoder": "supervised"}),
 }
 

@@ -134,3 +134,13 @@ def test_text_goes_in_as_its_embedding(tmp_path):
     embedding = result.vectoriser.embedder.texts(notes, lambda _: None).cpu().numpy()
     found = run(folder / "encoder.onnx", rows=cells(table, folder), embedding=embedding)
     np.testing.assert_allclose(found, result.encode(table), atol=2e-4)
+
+
+@pytest.mark.parametrize("options", [{"learner": "convnet"}, {"budget": 2_500}])
+def test_maps_through_cosines_are_exported(options, tmp_path):
+    x = np.random.default_rng(0).integers(0, 255, (20, 12, 18, 3), np.uint8)
+    result = decoct.distill(x, Y[:20], method="ld", **options, **QUICK)
+    result.to_onnx(tmp_path)
+    np.testing.assert_allclose(run(tmp_path / "encoder.onnx", rows=x), result.encode(x), atol=1e-3)
+    decoded = run(tmp_path / "decoder.onnx", latents=result.points)
+    np.testing.assert_allclose(decoded.astype(int), result.decoded, atol=1)

@@ -24,6 +24,12 @@ def beside_the_models(monkeypatch):
     monkeypatch.chdir(HERE)
 
 
+@pytest.fixture(autouse=True)
+def in_bfloat16(monkeypatch):
+    """As the pretrained models ran when their answers were kept. Where the hardware lacks it, torch emulates it."""
+    monkeypatch.setattr("decoct.encoders.pretrained.has_bfloat16", lambda device: True)
+
+
 def kept(folder, name):
     (path,) = folder.glob(f"{name}.*")
     return np.load(path) if path.suffix == ".npy" else pd.read_parquet(path)
@@ -45,7 +51,7 @@ def assert_same_rows(found, expected):
 def assert_same_answers(result, folder):
     rows, latents = kept(folder, "rows"), kept(folder, "encode")
     errors = np.abs(result.encode(rows) - latents)
-    if "pretrained" in folder.name:  # bfloat16 runs only on some processors, and one rounding can move a latent by 0.1
+    if "pretrained" in folder.name:  # one rounding that another processor makes can move a latent by 0.1
         assert errors.mean() < 0.03 and errors.max() < 0.2
     else:
         assert errors.max() < 1e-4

@@ -52,18 +52,18 @@ def encode(job: Job, tick: Tick) -> None:
 
     latents, domain = run(codec.encoder, rows, part(tick, 0.9, 1)), None if embedded else preparation.domain
     job.uses_decoded = uses_columns(job, codec)
-    data, maker = EncodedRows(rows, latents, targets), None
+    data, maker, earlier = EncodedRows(rows, latents, targets), None, job.working >= job.own_source.rows
     # Unlabelled plain numbers are wanted for their distribution, which free points match far more closely.
     if job.uses_decoded and (preparation.is_table or job.task.outputs):
         raw, labels = job.source.whole_rows(job.working), job.source.labels
         labels = None if labels is None else labels[job.working]
-        made = (job.working >= job.own_source.rows) & bool(job.previous and job.previous.options["output"] != "rows")
+        made = earlier & bool(job.previous and job.previous.options["output"] != "rows")
         maker = RowMaker(preparation, fit_coder(preparation, raw), job.task, raw, labels, data, job.originals, made)
     learners = LEARNERS if job.estimator is None else {job.options.learner: _own_learner(job, data, maker), **LEARNERS}
     if options.learner == "convnet" and shape is not None:
         job.uses_decoded, learners = True, {"convnet": convnet_learner(shape)}
     wanted = job.task, job.counts.tolist(), codec, domain, has_columns, options, job.generator, job.metric, job.judging
-    job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel, job.originals)
+    job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel, job.originals, earlier)
     rows, targets = job.unseen_numbers
     job.unseen = EncodedRows(rows, run(codec.encoder, rows) if len(rows) else latents[:0], targets)
 

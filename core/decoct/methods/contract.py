@@ -50,6 +50,7 @@ class Problem(EncodedRows):
     kernel: Kernel | None = None  # the user's own
     # Where rows repeat in proportion to their weights: for each row, the number of its first copy.
     originals: np.ndarray | None = None
+    earlier: np.ndarray | None = None  # in an update, a mask of the previous set's rows
 
     @property
     def learner(self) -> Learner | None:

@@ -35,6 +35,8 @@ def pick_rows(problem: Problem, maker: RowMaker, rng: np.random.Generator, tick:
         pool, copies = maker.real[bases], np.zeros(len(bases), bool)
     else:
         pool, copies = gentle_rows(maker, bases, len(problem.rows), rng, part(tick, 0, 0.3))
+    if problem.earlier is not None and (are_new := ~problem.earlier[bases]).sum() < 2 * copies[are_new].sum():
+        copies &= ~are_new  # few others could be made of the new rows, and an earlier set must not take their share
     herder, pool_ranks, found, done = Herder(problem, maker), ranks(pool.cells, maker.real.cells), [], 0
     for piece, at in zip(pieces, places, strict=True):
         span = slice(done, done := done + len(at))

@@ -112,3 +112,14 @@ def test_format_1_stands_for_the_rows_of_its_diagnostics():
 def test_rows_that_disagree_are_refused_by_name(first, change, options, words):
     with pytest.raises(decoct.InputError, match=words):
         decoct.distill(change(month(100, 1)), method="bdc", previous=first, **options, **QUICK)
+
+
+@pytest.mark.parametrize("method", ["bdc", "ld"])
+def test_new_rows_come_in_where_rules_tie_every_column(method):
+    parts = np.random.default_rng(0).normal(size=(900, 2)) + np.repeat([0, 1, 2], 300)[:, None]
+    table = pd.DataFrame({"a": parts[:, 0], "b": parts[:, 1], "sum": parts.sum(1), "y": np.arange(900) % 2})
+    result = decoct.distill(table[:300], method="bdc", label="y", m=60, **QUICK)
+    for batch in (table[300:600], table[600:]):
+        result = decoct.distill(batch, method=method, previous=result, **QUICK)
+    assert result.decoded.duplicated().mean() < 0.05
+    assert result.decoded["sum"].mean() == pytest.approx(table["sum"].mean(), abs=0.15)

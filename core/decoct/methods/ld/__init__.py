@@ -3,6 +3,7 @@
 from decoct.learners.gaussian_process import LEAST_NOISE, Predictor
 from decoct.methods.contract import Distilled, Problem
 from decoct.methods.ld.posterior import SparsePosterior
+from decoct.methods.ld.revising import needs_revising, revised_rows
 from decoct.methods.ld.serving import serve_learners
 from decoct.methods.ld.smooth import smooth_points
 from decoct.methods.nearest_rows import without_repeats
@@ -14,8 +15,8 @@ def ld(problem: Problem, tick: Tick) -> Distilled:
     task, on_elbo = problem.task, problem.options.objective == "elbo"
     has_gradients = problem.learner is None or problem.learner.stand_ins or problem.options.draws_images
     smooth_suffices = problem.maker is None and (on_elbo or has_gradients)
-    fitted = (smooth_points if smooth_suffices else serve_learners)(problem, part(tick, 0, 0.9))
-    points, chosen, losses, cells = without_repeats(problem, fitted)
+    fit = revised_rows if needs_revising(problem) else smooth_points if smooth_suffices else serve_learners
+    points, chosen, losses, cells = without_repeats(problem, fit(problem, part(tick, 0, 0.9)))
 
     posterior = SparsePosterior(problem.latents, problem.targets, task, points.latents, part(tick, 0.9, 0.95))
     form, (means, elbo) = task.mean_form if on_elbo else task.best_form, posterior.gaussian()

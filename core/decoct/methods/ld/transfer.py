@@ -36,7 +36,7 @@ def transfer(space: Space, moving: MovingPoints, tick: Tick) -> list[float]:
         hard, soft = (each[some][:, columns] for each in (task.values(moving.targets), soft_values))
         given = PointsAndBatch(points[some], hard, soft, latents[rows], task, energy, problem.generator)
         truth = task.values(problem.targets[rows])[:, columns]
-        if named or task.classes is None:  # with responses, the term for trees loses more than it gains
+        if named or task.has_quantities:  # with responses, the term for trees loses more than it gains
             return panel.errors(given, truth)
         # Where the columns are the user's own, trees are likely, and stand for both a forest and boosting.
         return torch.cat([panel.errors(given, truth), false_splits(given, truth).expand(2 if problem.maker else 1)])

@@ -47,7 +47,8 @@ class RowMaker:
         self.rules = find_rules(self.real.cells[distinct], self.headings)
         self.groups = tied_groups(self.rules, self.headings)
         self._occurring_once = [
-            _occurring_once(each[~synthetic[distinct]]) for each in self._hashes(self.real.cells[distinct])
+            np.union1d(_occurring_once(each), each[synthetic[distinct]])
+            for each in self._hashes(self.real.cells[distinct])
         ]
 
     @cached_property
@@ -96,7 +97,7 @@ class RowMaker:
         return good
 
     def are_copies(self, cells: np.ndarray) -> np.ndarray:
-        """Of a real row that occurs once."""
+        """Of a real row that occurs once, or of an earlier set's row, which would otherwise multiply."""
         pairs = zip(self._hashes(cells), self._occurring_once, strict=True)
         return np.any([once[np.searchsorted(once, hashes)] == hashes for hashes, once in pairs], axis=0)
 

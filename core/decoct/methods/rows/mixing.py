@@ -45,7 +45,7 @@ def _variants(
         made = (_mixed if "mix" in way else _blended)(maker, own, maker.real.cells[others], rng)
         good = maker.will_do(made, own)
         cells[waiting[good]], waiting = made[good], waiting[~good]
-    return maker.drafts(cells, bases), maker.are_copies(cells)
+    return maker.drafts(cells, bases), maker.are_copies(cells) & ~stays
 
 
 def gentle_rows(

@@ -27,7 +27,7 @@ from decoct.progress import Tick, part
 from decoct.result.storage import compact_bytes
 
 # The first precision at which the set fits is taken. Where bytes are short, they buy more as points than as digits, so
-# an ample one must fit the largest set. A learner needs only the shapes of things, and a distribution their edges too.
+# an ample one must fit enough of them. A learner needs only the shapes of things, and a distribution their edges too.
 AMPLE = FULL, Precision(6, 10, 16, cosines=48), Precision(3, 7, 8, cosines=32)
 LEAN = {
     "ld": (Precision(2, 1, 3, cosines=4),),
@@ -39,19 +39,23 @@ DRAFT_POINTS = 512  # beyond these, bytes are taken to grow in proportion
 HALVINGS = 8  # in the search for the finest points that fit
 # What a set of m points loses beside all the rows, times the root of m; see `_shortfall`.
 DISTANCE_LOSS, ERROR_LOSS, IMAGE_LOSS = 0.4, 0.7, 1.0
+ENOUGH_POINTS, ENOUGH_FOR_EACH = 300, 30  # in all, and for each class: beyond them, LD gains more from width
 
 
 def spend(job: Job, usual: Codec, training: Training, budget: int) -> tuple[Codec, Precision, np.ndarray]:
     """The codec, the precision and the points of each stratum. `usual` is the codec that no budget would give."""
     most = int(job.counts.sum())
     least, judge = len(job.counts) if job.options.chooses_m else most, Judge(training, most)
+    enough = max(least, min(most, max(ENOUGH_POINTS, ENOUGH_FOR_EACH * job.task.outputs)))
+    if job.options.traits.keeps_distribution or job.options.draws_images:  # which gain from every point
+        enough = most
     best, worse, smallest = None, 0, math.inf
     for candidate in _narrower(job, usual, judge.training):
         for precision in (*AMPLE, *LEAN[job.options.method], LEAST):
             training.tick(0.0)
             codec = finished(job, candidate, precision)
             size = _draft_sizes(job, codec, precision)
-            if m := _most_that_fit(size, most if precision in AMPLE else least, most, budget):
+            if m := _most_that_fit(size, enough if precision in AMPLE else least, most, budget):
                 break
         else:
             smallest = min(smallest, size(least))
@@ -60,7 +64,7 @@ def spend(job: Job, usual: Codec, training: Training, budget: int) -> tuple[Code
         worse += 1
         if best is None or shortfall < best[0]:
             best, worse = (shortfall, codec, precision, m), 0
-        if (m == most and precision != LEAST) or worse == 2:  # narrower ones buy nothing more
+        if (m >= enough and precision != LEAST) or worse == 2:  # narrower ones buy nothing more
             break
     if best is None:
         raise _too_small(job, budget, smallest)

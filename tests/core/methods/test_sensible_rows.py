@@ -80,3 +80,11 @@ def test_pooled_rare_categories_come_back_as_many_real_values(options):
     shops = quick(real, real.a > real.b, m=80, **options).decoded.shop
     assert shops.isin(real.shop).all()
     assert shops[~shops.isin(["s0", "s1", "s2"])].value_counts().max() <= 6
+
+
+def test_a_small_table_of_tied_measurements_is_not_copied():
+    a, b = np.random.default_rng(0).normal(size=(2, 400))
+    frame = pd.DataFrame({"a": a, "b": b, "total": a + b})
+    rows = decoct.distill(frame, method="bdc", m=40, effort="low", evaluate=False).decoded
+    assert len(rows.merge(frame)) == 0
+    np.testing.assert_allclose(rows["a"] + rows["b"], rows["total"], atol=1e-6)

@@ -17,6 +17,7 @@ from decoct.data.tables.profile import MOST_ONE_HOT, MOST_VALUES, Profile
 from decoct.errors import InputError
 from decoct.options import ReadOptions
 
+FEW_VALUES = 32
 MOST_DECIMALS = 8  # numbers with more were computed rather than typed, and are not rounded
 TIME_STEPS = (86_400 * 10**6, 3_600 * 10**6, 60 * 10**6, 10**6, 10**3)  # a day to a millisecond, in microseconds
 
@@ -87,6 +88,8 @@ class NumberColumn(Column):
             grid = seen[np.linspace(0, len(seen) - 1, min(len(seen), MOST_VALUES - 2)).round().astype(int)]
         grid = np.unique([self.low, *grid, self.high])
         self.grid = grid.tolist()
+        # Values that hardly repeat are measurements, and not all that the column can hold.
+        self.complete = self.complete and len(grid) <= max(FEW_VALUES, (profile.rows - profile.missing) // 2)
         self.fill = float(nearest_of(grid, seen[[len(seen) // 2]])[0] if len(seen) else grid[0])
         known = np.concatenate([seen, grid])
         if pa.types.is_temporal(profile.type):

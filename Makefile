@@ -4,13 +4,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.txt
 
-.PHONY: demo test lint
+.PHONY: demo test test-fits test-rest lint
 
 demo: .venv/.runs
 	$(BIN)/decoct demo
 
+# The tests' jobs are too small to share between cores, so two halves run side by side on one thread each.
+FITS := $(addprefix tests/core/,methods job evaluation learners)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -p no:cacheprovider
+
 test: .venv/.tests
-	$(BIN)/pytest
+	$(MAKE) --jobs=2 --keep-going test-fits test-rest
+
+test-fits: .venv/.tests
+	$(PYTEST) $(FITS)
+
+test-rest: .venv/.tests
+	$(PYTEST) $(addprefix --ignore=,$(FITS))
 
 lint: .venv/.tests
 	$(BIN)/ruff check .

@@ -39,7 +39,7 @@ def plan(settings: Settings, cores: int, memory_bytes: int) -> list[Place]:
     devices = [("cuda", {"CUDA_VISIBLE_DEVICES": card}) for card in settings.gpus]
     devices += [("cpu", {"CUDA_VISIBLE_DEVICES": ""})] * (settings.cpu_workers or 0)
     devices = devices or [("auto", {})]
-    threads = str(max(1, cores // len(devices)))
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // len(devices)))  # torch heeds MKL's over it
     names = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     limits = {name: os.environ.get(name, threads) for name in names}
     share = settings.job_memory_bytes or memory_bytes // len(devices)

@@ -14,9 +14,20 @@ LABEL_RATE = 0.02  # and for responses, and all else that is learnt beside the p
 SETTLING = (0.45, 0.85)  # the part of the steps in which the jumping columns are fixed, one point after another
 VOTE_MEMORY = 0.05  # weight of the newest step in a cell's usual value
 MENDING = (0.2, 0.05)  # the share of the steps after which points are first mended, and then again
+RARE = 0.002  # of the rows. Such a class gains nothing from points at its border, which would resemble none of it.
 
 Mend = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 """Takes valid points and their targets, and gives the like that also keep the data's rules."""
+
+
+def _bounds(space: Space, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """For each point: the range of the data, or of its own class if that is rare and the download is rows."""
+    problem, low, high = space.problem, space.low.repeat(len(targets), 1), space.high.repeat(len(targets), 1)
+    for stratum, members in enumerate(problem.members if problem.maker else ()):
+        if 0 < len(members) < RARE * len(space.data):
+            own = problem.task.strata(targets) == stratum
+            low[own], high[own] = space.data[members].aminmax(dim=0)
+    return low, high
 
 
 class MovingPoints:
@@ -28,7 +39,8 @@ class MovingPoints:
 
     def __init__(self, space: Space, start: Tensor, targets: Tensor, mend: Mend | None = None) -> None:
         self._mend = mend
-        self._space, self._free, self.targets = space, start.clamp(space.low, space.high), targets.clone()
+        self._low, self._high = _bounds(space, targets)
+        self._space, self._free, self.targets = space, start.clamp(self._low, self._high), targets.clone()
         self._usual = space.valid(self._free).clone()
         turns = start.new_empty(len(start), 1).uniform_(*SETTLING, generator=space.problem.generator)
         self._settles_at = torch.where(space.jumps, turns, torch.inf)
@@ -47,7 +59,7 @@ class MovingPoints:
         space, (least, most) = self._space, self._space.problem.targets.aminmax(dim=0)
 
         def constrain() -> None:
-            self._free.clamp_(space.low, space.high)
+            self._free.clamp_(self._low, self._high)
             self.targets.clamp_(least, most)
 
         groups: list[tuple[Tensor, Tensor | float]] = [(each, LABEL_RATE) for each in (self.targets, *others)]

@@ -25,6 +25,13 @@ def test_a_class_of_20_rows_in_100_000_keeps_points_within_it(method, form):
     assert (np.abs(rare - 12) < 1.5).all()
 
 
+def test_a_rare_class_far_from_the_only_other_is_not_moved_to_the_border(method):
+    x, y = np.random.default_rng(1).normal(size=(20_000, 3)), np.arange(20_000) < 25
+    x[y] -= 9
+    result = quick(x, y, method=method, ipc=4)
+    assert (np.abs(result.decoded[result.labels] + 9) < 3.5).all()
+
+
 @pytest.mark.parametrize("output", ["synthetic", "rows"])
 def test_ipc_is_exact(method, output):
     rows = quick(rides(600), label="paid", method=method, ipc=15, output=output).decoded

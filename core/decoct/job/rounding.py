@@ -53,7 +53,9 @@ def rounded_set(job: Job, distilled: Distilled, precision: Precision) -> Distill
         latents = rounded(points.latents, precision.points)
         if is_tight and soft is not None and distilled.predictor is not None:
             soft = distilled.predictor.given(points.latents, soft)(latents).float()  # where the points now lie
-        points = replace(points, rows=run(codec.decoder, latents), latents=latents)
+        points = replace(points, latents=latents)
+    if not exact:
+        points = replace(points, rows=run(codec.decoder, points.latents))
     if is_tight and soft is not None:
         soft = rounded(soft, SOFT_LABEL_STEPS * precision.points)
     return replace(distilled, codec=codec, points=points, soft_labels=soft)

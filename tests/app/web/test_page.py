@@ -84,8 +84,10 @@ def test_images_by_keyboard_alone_with_a_key(signed_in, pictures_zip, tmp_path):
                 return
         pytest.fail(f"Tab does not reach {target}")
 
-    tab_to(page.locator("#file"))
+    # Playwright does not wait for the browser to start listening, so the key must not be the very next thing sent.
     with page.expect_file_chooser() as chooser:
+        tab_to(page.locator("#file"))
+        expect(page.locator("#file")).to_be_focused()
         page.keyboard.press("Space")
     chooser.value.set_files(pictures_zip)
     expect(page.get_by_role("heading", name="pictures.zip")).to_be_focused()

@@ -67,7 +67,7 @@ def test_spaces_still_split_cells_that_hold_another_separator(saved, header, row
 
 @pytest.mark.parametrize(
     ("usual", "late"),
-    [(["250", "251"], "018"), (["250.10", "199.5"], "018.82"), ([""], "0180"), (["1234", "56789"], "0501")],
+    [(["250", "251"], "018"), (["250.10", "199.5"], "018.82"), ([""], "0180"), (["1234", "56789"], "01234")],
 )
 def test_one_leading_zero_far_down_makes_codes(prepare, saved, usual, late):
     codes = [*usual * 9_001, late, *usual * 9]

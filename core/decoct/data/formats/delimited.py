@@ -3,7 +3,6 @@
 import copy
 import csv
 import io
-import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
@@ -37,6 +36,7 @@ from decoct.errors import InputError
 from decoct.options import ReadOptions
 
 BYTES_PER_COLUMN = 2**14  # in a wide table's chunk, since each column of each batch costs a few calls
+PADDED_CELL = r"(^|[^0-9.])0[0-9][0-9.]"
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')  # a first line that tells Excel the separator
 
 
@@ -94,7 +94,7 @@ class _Reader:
         body = self._lay_out(lines)
         limits.check("columns", len(self._names), "The table")
         self._decimal = options.decimal or ("," if has_decimal_commas(body) else None)
-        self._types, self._floors = self._text_columns(body), _floors(self._names, body, self._empties)
+        self._types, self._may_be_codes = self._text_columns(body), _like_codes(self._names, body, self._empties)
 
     def _lay_out(self, lines: list[str], known: Sequence[str] = ()) -> list[Row]:
         """Finds the names and the lines above the data, and gives the first rows. `known` names mark the header."""
@@ -184,11 +184,11 @@ class _Reader:
 
         if not (table := parsed(self._types)).num_rows:
             return pa.record_batch([])
-        # A number with fewer digits than all in the first rows may have lost its leading zeros.
-        numeric = [name for name in self._floors if cells.is_number(table[name].type)]
-        if shorter := [name for name in numeric if 0 <= pc.min(table[name]).as_py() < self._floors[name]]:
-            texts = parsed(dict.fromkeys(shorter, cells.TEXT), shorter)
-            for name in shorter:
+        # Arrow drops leading zeros, so where a chunk has any, the columns that may be codes are read again as text.
+        numeric = [name for name in self._may_be_codes if cells.is_number(table[name].type)]
+        if numeric and pc.match_substring_regex(pa.scalar(text, pa.binary()), PADDED_CELL).as_py():
+            texts = parsed(dict.fromkeys(numeric, cells.TEXT), numeric)
+            for name in numeric:
                 if pc.any(pc.match_substring_regex(texts[name], PADDED)).as_py():
                     table = table.set_column(self._names.index(name), name, texts[name])
         return cells.cleaned(simple_batch(self._names, (column.chunk(0) for column in table.columns)), self._options)
@@ -218,14 +218,14 @@ def _start(lines: list[str], options: ReadOptions) -> tuple[int, str | None]:
     return (skipped + 1, options.separator or hint[1]) if hint else (skipped, options.separator)
 
 
-def _floors(names: list[str], body: list[Row], empties: list[str]) -> dict[str, float]:
-    """For each column that could yet prove to hold codes, the least number that is as long as its shortest."""
-    floors = {}
-    for name, column in zip(names, zip(*body, strict=True), strict=False):
-        values = {*column}.difference(empties)
-        if all(len(cell) >= SHORTEST_CODE and cell[1] != "." and re.match(DIGITS, cell) for cell in values):
-            floors[name] = min((10 ** (len(cell.partition(".")[0]) - 1) for cell in values), default=math.inf)
-    return floors
+def _like_codes(names: list[str], body: list[Row], empties: list[str]) -> list[str]:
+    """The columns that a leading zero further down would show to hold codes."""
+    columns = ({*column}.difference(empties) for column in zip(*body, strict=True))
+    return [
+        name
+        for name, values in zip(names, columns, strict=False)
+        if all(len(cell) >= SHORTEST_CODE and cell[1] != "." and re.match(DIGITS, cell) for cell in values)
+    ]
 
 
 def _respell(chunk: bytes, dialect: Dialect) -> bytes:

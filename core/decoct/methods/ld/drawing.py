@@ -20,6 +20,7 @@ from decoct.tasks.classes import LOGIT_SCALE
 from decoct.tasks.task import Task
 
 STEPS, BATCH, EPISODE_IMAGES = 850, 192, 128
+SMALL_SET, SMALL_POWER = 100, 0.3  # a smaller set costs less to move, so it takes the same rows in more steps
 EFFORT_POWER = 0.75  # more steps gain slowly, and fewer lose fast
 EPOCHS = 100  # on few images, more steps only learn them by heart
 WIDTHS = (16, 24, 96)  # the last block sets how many features there are, and costs least
@@ -71,8 +72,9 @@ def draw_images(problem: Problem, points: Tensor, targets: Tensor, tick: Tick) -
     mean, deviation = channel_levels(head(real), decoder.size)
 
     gain = HIGH_EFFORT_GAIN[real.device.type] if problem.options.effort == "high" else 1
-    batch = min(gain * BATCH, len(real))
-    steps = gain * problem.scaled(min(STEPS, EPOCHS * len(real) / batch), EFFORT_POWER)
+    share = min(1.0, problem.m / SMALL_SET) ** SMALL_POWER
+    batch = min(round(gain * BATCH * share), len(real))
+    steps = gain * problem.scaled(min(STEPS / share, EPOCHS * len(real) / batch), EFFORT_POWER)
     usual = Build(decoder.size, tuple(gain * each for each in WIDTHS))
     plain = Build(decoder.size, tuple(gain * each for each in PLAIN_WIDTHS), normalised=False)
     pool = Pool(usual, task, round(LIFE * min(problem.m, EPISODE_IMAGES)), generator)

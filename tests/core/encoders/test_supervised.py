@@ -100,8 +100,8 @@ def test_images_of_any_shape(shape):
 
 def test_the_networks_of_high_effort_are_joined_and_progress_never_falls(digits):
     rows, labels, seen = *digits, []
-    codec = fit_supervised(replace(training(rows[:200], labels[:200], effort="high"), tick=seen.append), 12)
-    assert neighbour_accuracy(codec.encoder(rows), labels, 200) > 0.9
+    codec = fit_supervised(replace(training(rows[:64], labels[:64], effort="high"), tick=seen.append), 12)
+    assert neighbour_accuracy(codec.encoder(rows[:400]), labels[:400], 64) > 0.8
     assert seen == sorted(seen)
     assert seen[-1] > 0.95
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -28,6 +29,17 @@ class Axes:
     directions: Tensor  # (d, k), orthonormal
     variances: Tensor  # (k,)
 
+    @classmethod
+    def of(cls, mean: Tensor, covariance: Tensor, k: int, basis: Tensor | None) -> Self:
+        """The first k, from the rows' covariance: in an orthonormal `basis` (d, b), or else in their own columns."""
+        variances, directions = torch.linalg.eigh(covariance)
+        variances, directions = variances.flip(0)[:k].clamp(min=0), directions.flip(1)[:, :k]
+        if basis is not None:
+            directions = basis @ directions
+        # An axis has no sign of its own. Fixing one keeps rounding from mirroring the latent space.
+        signs = directions.gather(0, directions.abs().argmax(0, keepdim=True)).sign()
+        return cls(mean, directions * signs, variances)
+
     def codec(self, p: int) -> Codec:
         """The codec that keeps the first p axes."""
         directions, variance = self.directions[:, :p], self.variances[:p].mean()
@@ -44,13 +56,7 @@ def principal_axes(training: Training, k: int) -> Axes:
     if rows.shape[1] > max(WIDEST_EXACT, 2 * k):
         basis = _leading_subspace(centred, k + SPARE_AXES, training.generator, training.tick)
         centred = centred @ basis
-    variances, directions = torch.linalg.eigh(centred.T @ centred / len(rows))
-    variances, directions = variances.flip(0)[:k].clamp(min=0), directions.flip(1)[:, :k]
-    if basis is not None:
-        directions = basis @ directions
-    # An axis has no sign of its own. Fixing one keeps rounding from mirroring the latent space.
-    signs = directions.gather(0, directions.abs().argmax(0, keepdim=True)).sign()
-    return Axes(mean, directions * signs, variances)
+    return Axes.of(mean, centred.T @ centred / len(rows), k, basis)
 
 
 def _leading_subspace(centred: Tensor, k: int, generator: torch.Generator, tick: Tick) -> Tensor:

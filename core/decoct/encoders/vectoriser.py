@@ -13,6 +13,7 @@ from decoct.data.source import Raw, Source
 from decoct.encoders.pretrained import Embedder
 from decoct.encoders.pretrained_model import PretrainedModel
 from decoct.numerics.blocks import BLOCK_TEXTS, block_rows
+from decoct.numerics.images import Shape
 from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL, Options
 from decoct.progress import Tick, part, silent
 
@@ -39,6 +40,11 @@ class Vectoriser:
 
     def on(self, device: torch.device) -> "Vectoriser":
         return Vectoriser(self.preparation, self.embedder and Embedder(self.embedder.model, device), device)
+
+    @property
+    def image_shape(self) -> Shape | None:
+        """Where its numbers are pixels."""
+        return None if self.embedder else self.preparation.image_shape
 
     @property
     def block_rows(self) -> int:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +15,9 @@ import torch
 from decoct.encoders.choice import WIDTHS, Judge
 from decoct.encoders.cosines import fit_cosines
 from decoct.encoders.interface import Codec, EncodedRows, Training
-from decoct.encoders.layers import run
+from decoct.encoders.layers import Rescale, run
 from decoct.encoders.pca import principal_axes
+from decoct.encoders.telling import telling_codecs
 from decoct.errors import InputError
 from decoct.job.contents import bare_result
 from decoct.job.download import as_download
@@ -42,6 +44,13 @@ DISTANCE_LOSS, ERROR_LOSS, IMAGE_LOSS = 0.4, 0.7, 1.0
 ENOUGH_POINTS, ENOUGH_FOR_EACH = 300, 30  # in all, and for each class: beyond them, LD gains more from width
 
 
+class Plan(NamedTuple):
+    shortfall: float
+    codec: Codec
+    precision: Precision
+    m: int
+
+
 def spend(job: Job, usual: Codec, training: Training, budget: int) -> tuple[Codec, Precision, np.ndarray]:
     """The codec, the precision and the points of each stratum. `usual` is the codec that no budget would give."""
     most = int(job.counts.sum())
@@ -62,13 +71,13 @@ def spend(job: Job, usual: Codec, training: Training, budget: int) -> tuple[Code
             continue
         shortfall = _shortfall(job, judge, with_rounded_decoder(job, codec, precision), m)
         worse += 1
-        if best is None or shortfall < best[0]:
-            best, worse = (shortfall, codec, precision, m), 0
+        if best is None or shortfall < best.shortfall:
+            best, worse = Plan(shortfall, codec, precision, m), 0
         if (m >= enough and precision != LEAST) or worse == 2:  # narrower ones buy nothing more
             break
     if best is None:
         raise _too_small(job, budget, smallest)
-    return *best[1:3], job.counts if best[3] == most else np.array(job.counts_of(best[3]))
+    return best.codec, best.precision, job.counts if best.m == most else np.array(job.counts_of(best.m))
 
 
 def within_budget(job: Job, budget: int, fit: Callable[[Job, list[int], Tick], Distilled], tick: Tick) -> Download:
@@ -85,18 +94,19 @@ def within_budget(job: Job, budget: int, fit: Callable[[Job, list[int], Tick], D
 
 
 def _narrower(job: Job, usual: Codec, training: Training) -> Iterator[Codec]:
-    """`usual`, and where the width is left to the job, ever narrower ones."""
-    yield usual
-    options = job.options
-    if options.p != "auto" or job.earlier is not None or options.encoder in ("autoencoder", "supervised"):
-        return
-    p = run(usual.encoder, training.rows[:1]).shape[1]
+    """As wide as `usual`, and where the width is left to the job, ever narrower."""
+    options, p = job.options, run(usual.encoder, training.rows[:1]).shape[1]
     widths = sorted({each * half // 2 for each in (*WIDTHS, 512, 1_024) for half in (2, 3)}, reverse=True)
-    if options.draws_images:
-        yield from (fit_cosines(training, each) for each in widths if each < p)
-    elif p > WIDTHS[0]:
-        axes = principal_axes(training, p)
-        yield from (replace(axes.codec(each), p_curve=usual.p_curve) for each in widths if each < p)
+    is_open = options.p == "auto" and job.earlier is None and options.encoder not in ("autoencoder", "supervised")
+    for_labels = is_open and not options.draws_images and not options.traits.keeps_distribution
+    if not for_labels or isinstance(usual.encoder, Rescale):
+        yield usual
+        p -= 1
+    if is_open and options.draws_images:
+        yield from (fit_cosines(training, each) for each in widths if each <= p)
+    elif is_open and p >= WIDTHS[0]:
+        codec_of = telling_codecs(training, p) if for_labels else principal_axes(training, p).codec
+        yield from (replace(codec_of(each), p_curve=usual.p_curve) for each in widths if each <= p)
 
 
 def _draft_sizes(job: Job, codec: Codec, precision: Precision) -> Callable[[int], float]:
@@ -154,7 +164,8 @@ def _finest(job: Job, distilled: Distilled, budget: int) -> tuple[Download, int]
         download = as_download(job, distilled, replace(job.precision, points=steps))
         return download, len(compact_bytes(bare_result(job, download)))
 
-    if (finest := at(FULL.points))[1] <= budget:
+    are_stored = job.vectoriser.embedder or not gives_exact_rows(job, distilled.codec)
+    if (finest := at(FULL.points))[1] <= budget or not are_stored:
         return finest
     fits, over = LEAST.points / 2, FULL.points
     found = at(fits)

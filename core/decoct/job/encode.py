@@ -13,7 +13,7 @@ from decoct.job.budget import spend
 from decoct.job.checks import check_width
 from decoct.job.record import Job
 from decoct.job.rounding import FULL, finished
-from decoct.job.uses import uses_columns
+from decoct.job.uses import makes_rows, uses_columns
 from decoct.learners import LEARNERS
 from decoct.learners.convnet import convnet_learner
 from decoct.learners.learner import Learner, Setting
@@ -26,16 +26,14 @@ from decoct.progress import Tick, part
 
 def encode(job: Job, tick: Tick) -> None:
     (rows, targets), options, preparation = job.working_numbers, job.options, job.vectoriser.preparation
-    embedded = job.vectoriser.embedder is not None
-    shape = None if embedded else preparation.image_shape
-    has_columns = not embedded and shape is None
+    embedded, shape = job.vectoriser.embedder is not None, job.vectoriser.image_shape
     # Embeddings are plain vectors, and a budget would go on an autoencoder's weights.
     if (embedded or options.budget) and options.encoder == "auto":
         options = options.model_copy(update={"encoder": "linear"})
     training = Training(rows, targets, job.task, shape, options.effort, job.generator, part(tick, 0, 0.9), job.judging)
     if job.earlier is None:
         check_width(options, rows.shape[1])
-        codec = choose_codec(training, options, int(job.counts.sum()), has_columns)
+        codec = choose_codec(training, options, int(job.counts.sum()), has_columns=not embedded and shape is None)
     else:
         old = deepcopy(job.earlier.codec)
         codec = Codec(old.encoder.to(job.device), old.decoder.to(job.device), old.name, old.balanced)
@@ -53,8 +51,7 @@ def encode(job: Job, tick: Tick) -> None:
     latents, domain = run(codec.encoder, rows, part(tick, 0.9, 1)), None if embedded else preparation.domain
     job.uses_decoded = uses_columns(job, codec)
     data, maker, earlier = EncodedRows(rows, latents, targets), None, job.working >= job.own_source.rows
-    # Unlabelled plain numbers are wanted for their distribution, which free points match far more closely.
-    if job.uses_decoded and (preparation.is_table or job.task.outputs):
+    if makes_rows(job, codec):
         raw, labels = job.source.whole_rows(job.working), job.source.labels
         labels = None if labels is None else labels[job.working]
         made = earlier & bool(job.previous and job.previous.options["output"] != "rows")
@@ -62,7 +59,7 @@ def encode(job: Job, tick: Tick) -> None:
     learners = LEARNERS if job.estimator is None else {job.options.learner: _own_learner(job, data, maker), **LEARNERS}
     if options.learner == "convnet" and shape is not None:
         job.uses_decoded, learners = True, {"convnet": convnet_learner(shape)}
-    wanted = job.task, job.counts.tolist(), codec, domain, has_columns, options, job.generator, job.metric, job.judging
+    wanted = job.task, job.counts.tolist(), codec, domain, options, job.generator, job.metric, job.judging
     job.problem = Problem(rows, latents, targets, *wanted, learners, maker, job.kernel, job.originals, earlier)
     rows, targets = job.unseen_numbers
     job.unseen = EncodedRows(rows, run(codec.encoder, rows) if len(rows) else latents[:0], targets)

@@ -10,7 +10,6 @@ from decoct.job.uses import gives_exact_rows
 from decoct.methods import METHODS
 from decoct.methods.contract import Distilled
 from decoct.numerics.distances import WIDTH_ROWS
-from decoct.numerics.images import Shape
 from decoct.numerics.rounding import rounded
 
 FULL = Precision(encoder=16, decoder=16, points=256)  # which moves no score
@@ -28,7 +27,7 @@ def finished(job: Job, codec: Codec, precision: Precision) -> Codec:
     if is_reused or _stays_exact(suited.encoder, precision):
         return suited
     encoder, some = suited.encoder, rows[:WIDTH_ROWS]
-    if isinstance(encoder, Affine) and precision.cosines and (shape := _image_shape(job)):
+    if isinstance(encoder, Affine) and precision.cosines and (shape := job.vectoriser.image_shape):
         encoder = smooth_encoder(encoder, shape, precision.cosines * len(encoder.bias))
     encoder = with_rounded_weights(encoder, precision.encoder)
     # What the rounding does to the mean row would be an error in every row.
@@ -39,7 +38,7 @@ def finished(job: Job, codec: Codec, precision: Precision) -> Codec:
 def with_rounded_decoder(job: Job, codec: Codec, precision: Precision) -> Codec:
     if _stays_exact(decoder := codec.decoder, precision):
         return codec
-    if isinstance(decoder, Affine) and precision.cosines and (shape := _image_shape(job)):
+    if isinstance(decoder, Affine) and precision.cosines and (shape := job.vectoriser.image_shape):
         decoder = smooth_decoder(decoder, shape, precision.cosines * len(decoder.weight))
     return replace(codec, decoder=with_rounded_weights(decoder, precision.decoder))
 
@@ -65,7 +64,3 @@ def _stays_exact(network: Network, precision: Precision) -> bool:
     """Unasked, only a large linear map is rounded. Its errors average out, where a deep network's may grow."""
     is_large_and_linear = isinstance(network, Affine) and network.weight.numel() >= WORTH_ROUNDING
     return precision.decoder >= FULL.decoder and not is_large_and_linear
-
-
-def _image_shape(job: Job) -> Shape | None:
-    return None if job.vectoriser.embedder else job.vectoriser.preparation.image_shape

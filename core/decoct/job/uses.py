@@ -18,7 +18,12 @@ def uses_columns(job: Job, codec: Codec) -> bool:
     return left_to_us and not preparation.scaling.common and preparation.width <= MOST_FEATURES
 
 
+def makes_rows(job: Job, codec: Codec) -> bool:
+    """Whether the set is made of realistic rows. Unlabelled plain numbers are matched more closely by free points."""
+    return uses_columns(job, codec) and bool(job.vectoriser.preparation.is_table or job.task.outputs)
+
+
 def gives_exact_rows(job: Job, codec: Codec) -> bool:
     """Whether the set is rows that are valid value by value, and not whatever its points decode to."""
-    has_rules = job.vectoriser.preparation.is_table or job.task.outputs or isinstance(codec.encoder, Rescale)
-    return job.options.output == "rows" or bool(has_rules and uses_columns(job, codec))
+    keeps_columns = isinstance(codec.encoder, Rescale) and uses_columns(job, codec)
+    return job.options.output == "rows" or keeps_columns or makes_rows(job, codec)

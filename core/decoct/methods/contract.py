@@ -40,7 +40,6 @@ class Problem(EncodedRows):
     counts: list[int]  # points in each stratum. Without `ipc`, LD may move some to where a real learner needs them.
     codec: Codec
     domain: Domain | None  # which rows are valid; None for embeddings, which nothing decodes
-    has_columns: bool  # whether the rows' numbers are the user's own columns, and neither pixels nor embeddings
     options: Options
     generator: Generator
     metric: MetricName

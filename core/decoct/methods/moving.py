@@ -14,19 +14,20 @@ LABEL_RATE = 0.02  # and for responses, and all else that is learnt beside the p
 SETTLING = (0.45, 0.85)  # the part of the steps in which the jumping columns are fixed, one point after another
 VOTE_MEMORY = 0.05  # weight of the newest step in a cell's usual value
 MENDING = (0.2, 0.05)  # the share of the steps after which points are first mended, and then again
-RARE = 0.002  # of the rows. Such a class gains nothing from points at its border, which would resemble none of it.
 
 Mend = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 """Takes valid points and their targets, and gives the like that also keep the data's rules."""
 
 
 def _bounds(space: Space, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """For each point: the range of the data, or of its own class if that is rare and the download is rows."""
-    problem, low, high = space.problem, space.low.repeat(len(targets), 1), space.high.repeat(len(targets), 1)
-    for stratum, members in enumerate(problem.members if problem.maker else ()):
-        if 0 < len(members) < RARE * len(space.data):
-            own = problem.task.strata(targets) == stratum
-            low[own], high[own] = space.data[members].aminmax(dim=0)
+    """For each point: the range of the data, or where the download is rows, of its own class.
+
+    Learners gain from points at a class's border, even where that lies far from all of its rows.
+    """
+    problem, strata = space.problem, space.problem.task.strata(targets)
+    low, high = space.low.repeat(len(targets), 1), space.high.repeat(len(targets), 1)
+    for stratum in strata.unique().tolist() if problem.maker else ():
+        low[strata == stratum], high[strata == stratum] = space.data[problem.members[stratum]].aminmax(dim=0)
     return low, high
 
 

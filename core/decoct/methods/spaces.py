@@ -1,4 +1,4 @@
-"""The spaces that points move in: freely among the latents, or among valid rows of the user's own columns."""
+"""The spaces that points move in: freely among the latents, or among valid rows of the user's own columns or pixels."""
 
 import torch
 from torch import Tensor
@@ -79,8 +79,7 @@ class RowSpace(Space):
 
 def moves_as_rows(problem: Problem) -> bool:
     """Where rounding after the fit would undo it. Plain numbers lose far more to a narrow encoder than to that."""
-    keeps_columns = problem.has_columns and isinstance(problem.codec.encoder, Rescale)
-    return problem.domain is not None and bool(problem.domain.one_hots or keeps_columns)
+    return problem.domain is not None and bool(problem.domain.one_hots or isinstance(problem.codec.encoder, Rescale))
 
 
 def space_of(problem: Problem) -> Space:

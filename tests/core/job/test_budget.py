@@ -10,8 +10,12 @@ from hypothesis import given, settings
 from hypothesis.extra import numpy as arrays
 
 import decoct
+from decoct.encoders.interface import Training
+from decoct.encoders.telling import telling_codecs
 from decoct.numerics.rounding import rounded
+from decoct.progress import silent
 from decoct.result.packing import pack, unpack
+from decoct.tasks.classes import Classes
 
 QUICK = {"effort": "low", "evaluate": False}
 RNG = np.random.default_rng(0)
@@ -58,11 +62,21 @@ def test_too_small_a_budget_is_refused_with_the_least_that_does(name):
 def test_a_budget_beats_a_plain_job_of_more_bytes(handwritten):
     x, test, y, truth = handwritten
     plain, tight = (
-        decoct.distill(x.reshape(-1, 8, 8), y, method="ld", **each, **QUICK) for each in ({"m": 12}, {"budget": 4_500})
+        decoct.distill(x.reshape(-1, 8, 8), y, method="ld", **each, **QUICK) for each in ({"m": 18}, {"budget": 4_500})
     )
     assert plain.diagnostics["bytes"]["output"] > 4_500
     ours, theirs = (np.mean(each.predict(test) == truth) for each in (tight, plain))
     assert ours > theirs + 0.02
+
+
+def test_a_narrow_encoder_keeps_the_direction_that_tells_the_classes_apart():
+    x = torch.randn(3000, 24, generator=torch.Generator().manual_seed(0)) * torch.linspace(2, 1, 24)
+    labels = (x[:, -1] > 0).numpy()  # by the column that varies least
+    task, _ = Classes.found_in(labels)
+    training = Training(x, torch.from_numpy(task.to_targets(labels)), task, None, "low", torch.Generator(), silent)
+    codec = telling_codecs(training, 12)(3)
+    lost = (codec.decoder(codec.encoder(x)) - x).var(0) / x.var(0)
+    assert lost[-1] < 0.1 and lost[:-1].mean() > 0.8
 
 
 def test_without_a_budget_the_matrices_take_under_a_quarter_of_their_bytes():

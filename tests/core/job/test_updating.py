@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
 
 import decoct
 
@@ -67,6 +68,20 @@ def test_images_take_in_new_classes(method):
     result = decoct.distill(x[y == 2], y[y == 2], previous=earlier, **options)
     assert (result.decoded.shape, result.decoded.dtype) == ((12, 8, 8), np.uint8)
     assert np.mean(result.predict(x[y < 3]) == y[y < 3]) > 0.9
+
+
+def test_images_whose_pixels_are_all_kept_go_on_training_a_forest(handwritten):
+    x, test, y, truth = handwritten
+    images, result = x.reshape(-1, 8, 8).astype(np.uint8), None
+
+    def accuracy(rows, labels):
+        return RandomForestClassifier(50, random_state=0).fit(rows.reshape(-1, 64), labels).score(test, truth)
+
+    for batch in np.array_split(np.arange(len(x)), 4):
+        result = decoct.distill(images[batch], y[batch], method="ld", m=50, previous=result, **QUICK)
+    forest = RandomForestClassifier(50, random_state=0).fit(result.points, result.labels)
+    random = np.mean([accuracy(x[at : at + 50], y[at : at + 50]) for at in range(0, 200, 50)])
+    assert min(forest.score(result.encode(test), truth), accuracy(result.decoded, result.labels)) > random
 
 
 def test_an_arrays_columns_keep_their_roles():

@@ -43,7 +43,7 @@ def problem_of(method, task, space, output):
     codec = METHODS[method].adapt(rescaling(rows.mean(0), torch.tensor(1.0)) if space == "columns" else codec, rows)
     domain = Domain(ROWS.min(0), ROWS.max(0), [slice(4, 7)] if space == "columns" else [])
     options = Options(method=method, output=output, effort="low")
-    wanted = task, counts, codec, domain, True, options, generator, "r2" if task.classes is None else "accuracy"
+    wanted = task, counts, codec, domain, options, generator, "r2" if task.classes is None else "accuracy"
     return Problem(rows, run(codec.encoder, rows), targets, *wanted, judging=0, learners=LEARNERS)
 
 

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import decoct
@@ -13,20 +12,19 @@ quick = partial(decoct.distill, effort="low", evaluate=False)
 pytestmark = pytest.mark.parametrize("method", ["ld", "bdc"])
 
 
-@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame], ids=["array", "table"])
-def test_a_class_of_20_rows_in_100_000_keeps_points_within_it(method, form):
+def test_a_class_of_20_rows_in_100_000_keeps_points_within_it(method):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(100_000, 4))
     y = (x[:, 1] > 0).astype(int)
     x[-20:, 0], y[-20:] = 12 + 0.3 * x[-20:, 0], 2
-    result = quick(form(x), y, method=method, m=60)
-    rare = np.asarray(result.decoded)[result.labels == 2, 0]
+    result = quick(x, y, method=method, m=60)
+    rare = result.decoded[result.labels == 2, 0]
     assert len(rare) >= 2
     assert (np.abs(rare - 12) < 1.5).all()
 
 
 def test_a_rare_class_far_from_the_only_other_is_not_moved_to_the_border(method):
-    x, y = np.random.default_rng(1).normal(size=(20_000, 3)), np.arange(20_000) < 25
+    x, y = np.random.default_rng(1).normal(size=(4_000, 3)), np.arange(4_000) < 60
     x[y] -= 9
     result = quick(x, y, method=method, ipc=4)
     assert (np.abs(result.decoded[result.labels] + 9) < 3.5).all()

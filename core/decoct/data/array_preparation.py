@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from decoct.data.array_source import ArraySource
-from decoct.data.arrays import as_numbers, blocks, require_finite
+from decoct.data.arrays import as_rows, blocks, dense, is_sparse, require_finite
 from decoct.data.coder import Coder, Heading
 from decoct.data.disclosure import carried_range, may_carry, within_type
 from decoct.data.preparation import Domain, Preparation
@@ -88,20 +88,24 @@ class ArrayPreparation(Preparation):
             if len(layout) == found:
                 return layout
         raise InputError(
-            f"These rows have {found:,} numbers each, and the training rows had {self.width:,}. "
+            f"These rows have {found:,} numbers each, and the training rows had {len(self._columns):,}. "
             "Give an array with rows first, even for a single row."
         )
 
     def _outside(self, rows: np.ndarray, layout: np.ndarray) -> int:
         """How many numbers would lie outside their column's range."""
-        values = _from_origin(rows[:, np.searchsorted(layout, self._columns)], self.origin)
+        values = self.values_of(rows[:, np.searchsorted(layout, self._columns)])
         return int(((values < self.low) | (values > self.high)).sum())
 
     def values_of(self, raw: Raw) -> np.ndarray:
-        rows = as_numbers(raw)
+        return _from_origin(dense(self._data_of(raw)), self.origin)
+
+    def _data_of(self, raw: Raw) -> Any:
+        """Flat rows of the data's columns alone, which stay sparse if they are."""
+        rows = as_rows(raw)
         found = math.prod(rows.shape[1:])
-        rows = rows.reshape(len(rows), found)
-        if found != self.width:
+        rows = rows.reshape(rows.shape[0], found)
+        if found != len(self._columns):
             # Without their label, rows may be as wide as without their ignored columns.
             if found == len(self._shown) == len(self._unlabelled) and self._outside(rows, self._shown) > self._outside(
                 rows, self._unlabelled
@@ -112,7 +116,7 @@ class ArrayPreparation(Preparation):
                 )
             rows = rows[:, np.searchsorted(self._layout(found), self._columns)]
         require_finite(rows)
-        return _from_origin(rows, self.origin)
+        return rows
 
     def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         values = self.scaling.inverse(np.clip(numbers, self.domain.low, self.domain.high))
@@ -127,6 +131,7 @@ class ArrayPreparation(Preparation):
             rows = np.rint(values).astype(np.int64).astype(self.dtype) + self.origin
         else:
             rows = cast(values, self.dtype)
+        rows = self._spread(rows)
         if not self.label and not self.ignore:
             return rows.reshape(len(rows), *self.shape)
         if not self.label or labels is None:
@@ -135,6 +140,10 @@ class ArrayPreparation(Preparation):
         whole[:, self._columns] = rows
         whole[:, self.label] = cast(labels.reshape(len(rows), -1), self.dtype)
         return whole[:, self._shown]
+
+    def _spread(self, rows: np.ndarray) -> np.ndarray:
+        """From the prepared columns to the data's."""
+        return rows
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -153,7 +162,7 @@ class ArrayPreparation(Preparation):
         }
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
+    def from_json(cls, saved: dict[str, Any], **more: Any) -> Self:
         return cls(
             tuple(saved["shape"]),
             np.dtype(saved["dtype"]),
@@ -166,6 +175,7 @@ class ArrayPreparation(Preparation):
             Scaling.from_json(saved["scaling"]),
             saved["notes"],
             ReadOptions(**saved["read_options"]),
+            **more,
         )
 
 
@@ -183,6 +193,9 @@ class ArrayCoder(Coder):
 
 def column_ranges(source: ArraySource, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least and greatest value of each of `columns` over all rows. Refuses NaN and infinity."""
+    if is_sparse(x := source.matrix.x):
+        require_finite(x := x[:, columns], columns=columns)
+        return x.min(axis=0).toarray().ravel(), x.max(axis=0).toarray().ravel()
     low = high = _data_columns(source.matrix.dense(slice(1)), columns)[0]
     for block in blocks(source.summary.rows, source.summary.width):
         rows = _data_columns(source.matrix.dense(block), columns)
@@ -198,7 +211,7 @@ def cast(values: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
 
 
 def _data_columns(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    rows = rows.reshape(len(rows), -1)
+    rows = dense(rows).reshape(rows.shape[0], -1)
     return rows if rows.shape[1] == len(columns) else rows[:, columns]
 
 

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from decoct.data.arrays import BLOCK_CELLS, allocate, blocks, is_sparse, require_finite
+from decoct.data.arrays import BLOCK_CELLS, allocate, blocks, dense, is_sparse, require_finite
 from decoct.data.files import Files
 from decoct.data.hashing import hash_rows
 from decoct.data.labels import as_flags, count_classes, read_labels, whole_if_possible
 from decoct.data.limits import Limits
 from decoct.data.preparation import Preparation
 from decoct.data.roles import check_columns, columns_for_reuse
-from decoct.data.source import Source
+from decoct.data.source import Raw, Source
 from decoct.data.summary import SAMPLE_COLUMNS, SAMPLE_ROWS, Summary
 from decoct.data.weights import read_weights
 from decoct.errors import InputError
@@ -37,10 +37,10 @@ class Matrix:
     from_image_files: bool = False
 
     def summary(self, limits: Limits) -> Summary:
-        return summarise(self.x.shape, self.dense(slice(SAMPLE_ROWS)), self.y, self.notes, limits)
+        return summarise(self.x.shape, self.x[:SAMPLE_ROWS], self.y, self.notes, limits)
 
     def dense(self, index: slice | np.ndarray) -> np.ndarray:
-        return self.x[index].toarray() if is_sparse(self.x) else self.x[index]
+        return dense(self.x[index])
 
 
 def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | None:
@@ -63,10 +63,10 @@ def check_shape(shape: tuple[int, ...], limits: Limits) -> None:
     limits.check("columns", math.prod(shape[1:]), "Each row")
 
 
-def summarise(shape: tuple[int, ...], head: np.ndarray, y: Any, notes: list[str], limits: Limits) -> Summary:
+def summarise(shape: tuple[int, ...], head: Any, y: Any, notes: list[str], limits: Limits) -> Summary:
     """The summary of an array of `shape` that starts with the rows `head`."""
     check_shape(shape, limits)
-    images = image_layout(shape[1:]) is not None
+    images, sparse, head = image_layout(shape[1:]) is not None, is_sparse(head), dense(head)
     head = head.astype(np.float64) if head.dtype.itemsize > 8 else head  # JSON has no longer floats
     sample = [] if images else [row.flat[:SAMPLE_COLUMNS].tolist() for row in np.atleast_2d(head.T).T]
     return Summary(
@@ -74,6 +74,7 @@ def summarise(shape: tuple[int, ...], head: np.ndarray, y: Any, notes: list[str]
         rows=shape[0],
         shape=list(shape),
         width=math.prod(shape[1:]),
+        sparse=sparse,
         labelled=y is not None,
         classes=None if y is None else count_classes(read_labels(y, shape[0], gaps=False)[0]),
         sample=sample,
@@ -109,12 +110,12 @@ class ArraySource(Source):
             own_labels = 0 if self.labels is None or self.roles.label else self.labels.nbytes
             self.size_bytes = sum(part.nbytes for part in self._buffers()) + own_labels
 
-    def take(self, index: slice | np.ndarray) -> np.ndarray:
-        return self.matrix.dense(index if self.kept is None else self.kept[index])
+    def take(self, index: slice | np.ndarray) -> Raw:
+        return self.matrix.x[index if self.kept is None else self.kept[index]]
 
-    def whole_rows(self, index: np.ndarray) -> np.ndarray:
-        rows = np.array(self.take(index))
-        return np.delete(rows, self.roles.ignore, axis=1) if self.roles.ignore else rows
+    def whole_rows(self, index: np.ndarray) -> Raw:
+        rows = self.take(index).copy()
+        return rows[:, np.delete(np.arange(rows.shape[1]), self.roles.ignore)] if self.roles.ignore else rows
 
     def sha256(self) -> str:
         if self._files is not None:
@@ -135,11 +136,11 @@ class ArraySource(Source):
         return hashes if self.kept is None else hashes[self.kept]
 
     def column_hashes(self, position: int) -> np.ndarray:
-        parts = [self.take(block)[:, position] for block in blocks(self.rows, self.summary.width)]
-        return hash_rows(np.c_[np.concatenate(parts), np.ones(self.rows, self.matrix.x.dtype)])  # 0 is no empty cell
+        column = self._columns([position])[self.positions(np.arange(self.rows))]
+        return hash_rows(np.c_[column, np.ones(self.rows, self.matrix.x.dtype)])  # 0 is no empty cell
 
     def repeats_by_chance(self) -> bool:
-        some = self.take(np.arange(0, self.rows, max(1, self.rows * self.summary.width // BLOCK_CELLS)))
+        some = dense(self.take(np.arange(0, self.rows, max(1, self.rows * self.summary.width // BLOCK_CELLS))))
         some = np.sort(np.delete(some.reshape(len(some), -1), [*self.roles.label, *self.roles.ignore], axis=1), axis=0)
         return bool(np.log1p((some[1:] != some[:-1]).sum(0)).sum() < math.log(self.rows))
 
@@ -172,7 +173,7 @@ class ArraySource(Source):
 
     def _columns(self, positions: list[int]) -> np.ndarray:
         every_row = blocks(self.summary.rows, self.summary.width)
-        return np.concatenate([self.matrix.dense(block)[:, positions] for block in every_row])
+        return np.concatenate([dense(self.matrix.x[block][:, positions]) for block in every_row])
 
     def _label_columns(self) -> np.ndarray:
         labels = self._columns(list(self.roles.label))

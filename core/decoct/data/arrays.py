@@ -11,6 +11,7 @@ import numpy as np
 from decoct.errors import InputError
 
 BLOCK_CELLS = 2**20  # a few megabytes, so that a block is still in the cache when it is read a second time
+FOLDED_WIDTH = 8_192  # sparse rows with more columns are prepared as this many
 IN_MEMORY_BYTES = 128 * 2**20  # anything larger goes to a temporary file, whose pages the system can drop
 
 
@@ -24,17 +25,19 @@ def is_sparse(value: Any) -> bool:
     return is_instance(value, "scipy.sparse", "spmatrix", "sparray")
 
 
+def dense(rows: Any) -> Any:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
 def as_array(value: Any, name: str = "x") -> np.ndarray:
     """An array, tensor or nested list as an array, without a copy where possible."""
     if is_instance(value, "torch", "Tensor"):
         value = value.detach().cpu().to_dense()
         value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
-    if is_sparse(value):
-        value = value.toarray()
     if is_instance(value, "numpy.ma", "MaskedArray") and value.mask.any():
         value = value.astype(float).filled(np.nan)
     try:
-        array = np.asarray(value)
+        array = np.asarray(dense(value))
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Give every row the same shape.") from None
     if array.ndim == 0:
@@ -54,14 +57,26 @@ def as_numbers(value: Any) -> np.ndarray:
     return array
 
 
+def as_rows(value: Any) -> Any:
+    """As `as_numbers`, but a sparse matrix stays sparse, as CSR."""
+    if not is_sparse(value):
+        return as_numbers(value)
+    require_numbers(value.dtype)
+    return value.tocsr()
+
+
 def require_numbers(dtype: np.dtype[Any]) -> None:
     if dtype.kind not in "buif":
         raise InputError(f"The array holds {dtype.name} values. Give real numbers, or mixed columns as a table.")
 
 
-def require_finite(rows: np.ndarray, first_row: int = 0, columns: np.ndarray | None = None, name: str = "x") -> None:
+def require_finite(rows: Any, first_row: int = 0, columns: np.ndarray | None = None, name: str = "x") -> None:
     """Refuses NaN and infinity. `rows` starts at the input's `first_row`, and holds its `columns`."""
-    if rows.dtype.kind == "f" and not (finite := np.isfinite(rows)).all():
+    if is_sparse(rows):
+        for at in np.flatnonzero(~np.isfinite(rows.data))[:1]:
+            row = int(np.searchsorted(rows.indptr, at, "right")) - 1
+            require_finite(rows[[row]].toarray(), first_row + row, columns, name)
+    elif rows.dtype.kind == "f" and not (finite := np.isfinite(rows)).all():
         row, column = divmod(int(finite.argmin()), math.prod(rows.shape[1:]))
         value = rows[row].flat[column]
         raise not_finite(value, first_row + row, column if columns is None else columns[column], name)

@@ -6,7 +6,9 @@ import numpy as np
 
 from decoct.data.array_preparation import ArrayCoder, ArrayPreparation
 from decoct.data.array_source import ArraySource
+from decoct.data.arrays import FOLDED_WIDTH
 from decoct.data.coder import Coder
+from decoct.data.folded_preparation import FoldedPreparation
 from decoct.data.image_preparation import ImagePreparation
 from decoct.data.preparation import Preparation
 from decoct.data.source import Raw, Source
@@ -23,7 +25,8 @@ def fit_preparation(source: Source, training: np.ndarray, options: Options, rng:
         return fit_table(source, training, options.scale, rng)
     if source.summary.kind == "images" and options.scale != "columns":
         return ImagePreparation.fit(source)
-    return ArrayPreparation.fit(source, training, options.scale, rng)
+    kind = FoldedPreparation if source.summary.sparse and source.roles.width > FOLDED_WIDTH else ArrayPreparation
+    return kind.fit(source, training, options.scale, rng)
 
 
 def fit_coder(preparation: Preparation, real: Raw) -> Coder:
@@ -43,4 +46,6 @@ def load_preparation(saved: dict[str, Any]) -> Preparation:
         from decoct.data.tables.table_preparation import TablePreparation
 
         return TablePreparation.from_json(saved)
-    return ImagePreparation.from_json(saved) if saved["kind"] == "images" else ArrayPreparation.from_json(saved)
+    if saved["kind"] == "images":
+        return ImagePreparation.from_json(saved)
+    return (FoldedPreparation if saved["kind"] == "folded" else ArrayPreparation).from_json(saved)

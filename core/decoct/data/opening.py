@@ -7,7 +7,7 @@ import numpy as np
 
 from decoct.data import formats
 from decoct.data.array_source import ArraySource, Matrix
-from decoct.data.arrays import as_numbers, is_instance, is_sparse, require_numbers
+from decoct.data.arrays import as_rows, is_instance, is_sparse
 from decoct.data.buckets import is_address
 from decoct.data.files import Files, locate
 from decoct.data.formats.extensions import is_part
@@ -67,7 +67,7 @@ def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) ->
         limits = limits or Limits()
         contents = formats.read(locate(x, limits), preparation.read_options, limits, preparation)
         if isinstance(contents, Matrix):
-            return contents.dense(slice(None))
+            return contents.x
         preparation.check_readable(contents.summary())
         return contents.raw_rows()
     if preparation.is_table:
@@ -80,7 +80,7 @@ def read_rows(x: Any, preparation: Preparation, limits: Limits | None = None) ->
 
         if table := table_with_images(x, as_frame(x), preparation.read_options, limits or Limits(), preparation):
             return table.raw_rows()
-    return as_numbers(x)
+    return as_rows(x)
 
 
 def names_files(x: Any, like: Preparation | None) -> bool:
@@ -100,11 +100,8 @@ def take_rows(raw: Raw, index: slice | np.ndarray) -> Raw:
 
 
 def _in_memory(x: Any, options: ReadOptions, limits: Limits, like: Preparation | None) -> "Matrix | Table":
-    if is_sparse(x):
-        require_numbers(x.dtype)
-        return Matrix(x.tocsr())
-    if not _is_table(x) and not (like is not None and like.is_table):
-        return Matrix(as_numbers(x))
+    if is_sparse(x) or not (_is_table(x) or (like is not None and like.is_table)):
+        return Matrix(as_rows(x))
 
     from decoct.data.formats.pictures.in_memory import table_with_images
     from decoct.data.tables.frames import as_frame, frame_batches

@@ -13,7 +13,7 @@ from decoct.errors import InputError
 from decoct.options import ReadOptions
 
 Raw = Any
-"""Rows in the user's own form: an array with rows first, or a DataFrame."""
+"""Rows in the user's own form: an array with rows first, a CSR matrix or a DataFrame."""
 
 
 class Source(ABC):

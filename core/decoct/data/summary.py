@@ -31,6 +31,7 @@ class Summary(BaseModel):
     rows: int
     shape: list[int]  # rows first
     width: int  # numbers per prepared row; for a table an upper bound, since any column may become the label
+    sparse: bool = False  # whether only its non-zeros are held
     labelled: bool = False  # whether the file brings labels without the `label` option
     classes: int | None = None  # how many distinct values those labels have, unless they are fractional numbers
     columns: list[ColumnSummary] = []

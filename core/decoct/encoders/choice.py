@@ -14,6 +14,7 @@ from decoct.numerics.distances import head, median_distance, spread
 from decoct.numerics.kernels.mmd import mmd
 from decoct.numerics.kernels.ntk import scaled_ntk
 from decoct.numerics.kernels.radial import Gaussian
+from decoct.numerics.sketching import WIDEST_WHOLE, sketched, sketched_outputs
 from decoct.numerics.solve import solve
 from decoct.options import Options
 from decoct.progress import part
@@ -46,13 +47,15 @@ def choose_codec(training: Training, options: Options, m: int, has_columns: bool
     if p is not None and not may_bend:
         return principal_axes(training, p).codec(p)
 
-    judge, curve = Judge(training, m), []
-    axes = principal_axes(
-        replace(judge.training, tick=part(training.tick, 0, 0.1)), min(outer_width(p) if p else WIDTHS[-1], width)
-    )
+    judge, curve, axes = Judge(training, m), [], None
     if p is None:
-        curve = [judge.figures(axes.codec(each), each, with_score=not by_rmmd) for each in WIDTHS]
-        p = _smallest_near_best(curve, judge.tolerance)
+        narrow = judge if width <= WIDEST_WHOLE else Judge(replace(training, rows=sketched(rows)), m)
+        found = principal_axes(replace(narrow.training, tick=part(training.tick, 0, 0.1)), WIDTHS[-1])
+        curve = [narrow.figures(found.codec(each), each, with_score=not by_rmmd) for each in WIDTHS]
+        p, axes = _smallest_near_best(curve, judge.tolerance), found if narrow is judge else None
+    axes = axes or principal_axes(
+        replace(judge.training, tick=part(training.tick, 0, 0.1)), min(outer_width(p) if may_bend else p, width)
+    )
     linear = replace(axes.codec(p), p_curve=curve)
     return _bend(linear, axes, p, judge, options) if may_bend else linear
 
@@ -100,8 +103,8 @@ class Judge:
         kept = slice(cut if cut < len(training.rows) else 0, None)
         self._rows, self._targets = training.rows[kept], training.targets[kept]
         self._few = self._rows[: min(JUDGED_RMMD_ROWS, max(JUDGED_RMMD_ROWS // 3, 2**22 // self._rows.shape[1]))]
-        self._kernel = Gaussian([median_distance(training.rows)])
-        self.variance = float(spread(self._few)) ** 2
+        self._kernel, self._sketch = Gaussian([median_distance(training.rows)]), sketched(self._few)
+        self.variance = float(spread(self._sketch)) ** 2  # on the scale of `error`
         # At the median width, the mean of the kernel is near 0.6.
         self.tolerance = NEAR_BEST_RMMD * (0.4 / m) ** 0.5
 
@@ -110,13 +113,13 @@ class Judge:
         return {"p": p, "rmmd": self.rmmd(codec), **({"score": self.score(codec)} if with_score else {})}
 
     def rmmd(self, codec: Codec) -> float:
-        return mmd(self._kernel, self._few, self._rebuilt(codec))
+        return mmd(self._kernel, self._sketch, self._rebuilt(codec))
 
     def error(self, codec: Codec) -> float:
-        return float((self._rebuilt(codec) - self._few).square().mean())
+        return float((self._rebuilt(codec) - self._sketch).square().mean())
 
     def _rebuilt(self, codec: Codec) -> Tensor:
-        return run(codec.decoder, run(codec.encoder, self._few))
+        return sketched_outputs(codec.decoder, run(codec.encoder, self._few), self._few.shape[1])
 
     def score(self, codec: Codec) -> float:
         """The share of the labels' variance that NTK regression explains. It is less noisy than an accuracy."""

@@ -10,6 +10,7 @@ from torch import Tensor
 from decoct.encoders.interface import Codec, Training
 from decoct.encoders.layers import Affine, run
 from decoct.numerics.distances import head
+from decoct.numerics.sketching import sketched
 from decoct.progress import Tick
 
 # Rows that fix the axes. On Fashion-MNIST, all 60,000 keep under 0.5% more of the variance than 8,192 do.
@@ -52,11 +53,20 @@ def principal_axes(training: Training, k: int) -> Axes:
     """The first k principal axes of the training rows."""
     rows = training.rows[: max(AXES_ROWS[training.effort], 4 * k)]
     mean = rows.mean(0)
-    centred, basis = rows - mean, None
-    if rows.shape[1] > max(WIDEST_EXACT, 2 * k):
-        basis = _leading_subspace(centred, k + SPARE_AXES, training.generator, training.tick)
-        centred = centred @ basis
-    return Axes.of(mean, centred.T @ centred / len(rows), k, basis)
+    if rows.shape[1] <= max(WIDEST_EXACT, 2 * k):
+        return Axes.of(mean, _covariance(rows - mean), k, None)
+    sketch = sketched(rows) - sketched(mean[None])
+    basis = _leading_subspace(sketch, k + SPARE_AXES, training.generator, training.tick)
+    if sketch.shape == rows.shape:
+        return Axes.of(mean, _covariance(sketch @ basis), k, basis)
+    # The same blends of the whole rows. A centred copy of those would be the job's largest array.
+    blends = sketch @ basis
+    basis = torch.linalg.qr(torch.addr(rows.T @ blends, mean, blends.sum(0), alpha=-1)).Q
+    return Axes.of(mean, _covariance(rows @ basis - mean @ basis), k, basis)
+
+
+def _covariance(centred: Tensor) -> Tensor:
+    return centred.T @ centred / len(centred)
 
 
 def _leading_subspace(centred: Tensor, k: int, generator: torch.Generator, tick: Tick) -> Tensor:

@@ -2,6 +2,7 @@
 
 import torch
 
+from decoct.data.arrays import dense
 from decoct.encoders.interface import EncodedRows
 from decoct.job.record import Download, Job, Precision
 from decoct.job.rounding import rounded_set
@@ -20,8 +21,9 @@ def as_download(job: Job, distilled: Distilled, precision: Precision) -> Downloa
         real = job.working[chosen.cpu().numpy()]
         if distilled.chosen is not None and source.labels is not None and labels is not None:
             labels = source.labels[real].astype(labels.dtype)  # exactly, not through float32
+        decoded = dense(source.whole_rows(real))
         rows, targets = (each[chosen] for each in job.working_numbers)
-        return Download(distilled, source.whole_rows(real), labels, EncodedRows(rows, points.latents, targets), real)
+        return Download(distilled, decoded, labels, EncodedRows(rows, points.latents, targets), real)
     if distilled.cells is not None and (maker := job.problem.maker) is not None:
         return Download(distilled, maker.raw_of(distilled.cells), maker.labels_of(distilled.cells), points, None)
     decoded = preparation.restore(points.rows.cpu().numpy(), labels)

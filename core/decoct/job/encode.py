@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 
+from decoct.data.arrays import dense
 from decoct.data.fitting import fit_coder
 from decoct.encoders.choice import choose_codec
 from decoct.encoders.interface import Codec, EncodedRows, Training
@@ -52,7 +53,7 @@ def encode(job: Job, tick: Tick) -> None:
     job.uses_decoded = uses_columns(job, codec)
     data, maker, earlier = EncodedRows(rows, latents, targets), None, job.working >= job.own_source.rows
     if makes_rows(job, codec):
-        raw, labels = job.source.whole_rows(job.working), job.source.labels
+        raw, labels = dense(job.source.whole_rows(job.working)), job.source.labels
         labels = None if labels is None else labels[job.working]
         made = earlier & bool(job.previous and job.previous.options["output"] != "rows")
         maker = RowMaker(preparation, fit_coder(preparation, raw), job.task, raw, labels, data, job.originals, made)

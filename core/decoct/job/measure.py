@@ -1,6 +1,7 @@
 """Measure: compare the set with the data that it came from, and put the result together."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from decoct.evaluation.estimate import Sample
 from decoct.evaluation.mmds import MEASURED_ROWS, REBUILT_ROWS, measure_chosen_kernel, measure_mmds
 from decoct.job.contents import bare_result
 from decoct.job.record import Job
+from decoct.numerics.sketching import sketched, sketched_outputs
 from decoct.progress import Tick, part, silent
 from decoct.result.report.exhibits import Exhibits
 from decoct.result.result import Result
@@ -77,23 +79,31 @@ def _distances(job: Job, census: Census, kernel_name: str, tick: Tick) -> dict[s
     elif job.test is None:
         # A few hundred held-out rows would say nothing, so training rows make up the number.
         held = job.unseen[:MEASURED_ROWS]
-        both = zip(vars(held).values(), vars(job.problem[: MEASURED_ROWS - len(held.rows)]).values(), strict=True)
-        data = EncodedRows(*map(torch.cat, both))
+        both = (vars(_sketch(each)).values() for each in (held, job.problem[: MEASURED_ROWS - len(held.rows)]))
+        data = EncodedRows(*map(torch.cat, zip(*both, strict=True)))
         sample = Sample.of(data.rows, job.source.rows, census.offsets(data.latents))
     else:
-        data = job.unseen[: 2 * MEASURED_ROWS]  # nothing is known of the whole, so more rows are needed
+        data = _sketch(job.unseen[: 2 * MEASURED_ROWS])  # nothing is known of the whole, so more rows are needed
         masses = None if job.unseen_weights is None else _as_masses(job.unseen_weights[: len(data.rows)], job)
         sample = Sample.of(data.rows, math.inf, masses=masses)
-    rebuilt = run(codec.decoder, data.latents[:REBUILT_ROWS])
-    if domain is not None and not isinstance(codec.encoder, Rescale):
-        rebuilt = rebuilt.clamp(rebuilt.new_tensor(domain.low), rebuilt.new_tensor(domain.high))
-    figures = measure_mmds(
-        data, rebuilt, job.download.points, sample, job.task.label_kernel(data.targets), part(tick, 0, 0.9)
-    )
+
+    def decoded(latents: torch.Tensor) -> torch.Tensor:
+        rows = codec.decoder(latents)
+        if domain is None or isinstance(codec.encoder, Rescale):
+            return rows
+        return rows.clamp_(rows.new_tensor(domain.low), rows.new_tensor(domain.high))
+
+    rebuilt = sketched_outputs(decoded, data.latents[:REBUILT_ROWS], job.problem.rows.shape[1])
+    points, on_labels = _sketch(job.download.points), job.task.label_kernel(data.targets)
+    figures = measure_mmds(data, rebuilt, points, sample, on_labels, part(tick, 0, 0.9))
     if kernel := job.download.distilled.kernel:
         chosen = measure_chosen_kernel(kernel, data.latents, job.download.points.latents, sample, part(tick, 0.9, 1))
         figures["chosen_kernel"] = {"name": kernel_name, **chosen}
     return figures
+
+
+def _sketch(data: EncodedRows) -> EncodedRows:
+    return replace(data, rows=sketched(data.rows))
 
 
 def _weighted_sample(job: Job, weights: np.ndarray, census: Census) -> tuple[EncodedRows, Sample]:
@@ -101,7 +111,7 @@ def _weighted_sample(job: Job, weights: np.ndarray, census: Census) -> tuple[Enc
     rng, n = np.random.default_rng(job.options.seed), len(weights)
     index = rng.permutation(n) if n <= MEASURED_ROWS else rng.choice(n, MEASURED_ROWS, p=weights / weights.sum())
     rows, targets = job.numbers(job.source, index, silent)
-    data = EncodedRows(rows, run(job.problem.codec.encoder, rows), targets)
+    data = _sketch(EncodedRows(rows, run(job.problem.codec.encoder, rows), targets))
     if n <= MEASURED_ROWS:
         return data, Sample.of(rows, n, masses=_as_masses(weights[index], job))
     return data, Sample.of(rows, math.inf, census.offsets(data.latents))

@@ -1,6 +1,7 @@
 """How much is computed at once. A CPU's block should stay in its cache, and a GPU's should outlast its launch."""
 
 BLOCK_NUMBERS = 2**20
+FEWEST_ROWS = 16  # with fewer, a product spends its time on reading the other matrix again
 BLOCK_PIXELS = {"cpu": 2**16, "cuda": 2**21}  # through a convolutional network, whose maps are many times larger
 BLOCK_TEXTS = 4_096  # sorted by length together
 TOKENISED_TEXTS = 1_024
@@ -12,4 +13,4 @@ MODEL_PIXELS = {"cpu": 2**18, "cuda": 2**23}
 
 def block_rows(width: int) -> int:
     """How many rows of this many numbers make a block."""
-    return max(1, BLOCK_NUMBERS // width)
+    return max(FEWEST_ROWS, BLOCK_NUMBERS // width)

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from decoct.numerics.blocks import block_rows
 from decoct.numerics.devices import coarse_matmul
+from decoct.numerics.sketching import sketched
 
 WIDTH_ROWS = 512  # their 130,000 pairs fix the median to about 2%
 HEAD_ROWS = 4_096  # they fix a variance to about 2%
@@ -44,7 +45,7 @@ def nearest(rows: Tensor, points: Tensor) -> Tensor:
 
 def median_distance(rows: Tensor) -> float:
     """The median distance between unequal rows, which are in random order. Always positive."""
-    distances = torch.pdist(rows[:WIDTH_ROWS])
+    distances = torch.pdist(sketched(rows[:WIDTH_ROWS]))
     if not distances.any():  # nearly all rows are the same, so look at the whole for the others
         distances = torch.cat([(tile - rows[0]).norm(dim=1) for tile in rows.split(HEAD_ROWS)])
     return float(distances[distances > 0].median()) if distances.any() else 1.0
@@ -52,5 +53,6 @@ def median_distance(rows: Tensor) -> float:
 
 def spacing(rows: Tensor, m: int) -> float:
     """The median distance from one of m random rows to the nearest unequal one. Infinite if there is none."""
-    distances = torch.cdist(rows[: min(m, 128)], rows[:m], compute_mode="donot_use_mm_for_euclid_dist")
+    rows = sketched(rows[:m])
+    distances = torch.cdist(rows[:128], rows, compute_mode="donot_use_mm_for_euclid_dist")
     return float(distances.masked_fill(distances == 0, torch.inf).amin(1).median())

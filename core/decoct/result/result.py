@@ -107,7 +107,7 @@ class Result(Contents):
 
     def _encoded(self, x: Any) -> Iterator[Tensor]:
         raw, size = read_rows(x, self.vectoriser.preparation), self.vectoriser.block_rows
-        for start in range(0, len(raw), size):
+        for start in range(0, raw.shape[0], size):
             yield run(self.codec.encoder, self.vectoriser(take_rows(raw, slice(start, start + size))))
 
     def _tensor(self, values: Any) -> Tensor:

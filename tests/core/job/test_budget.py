@@ -62,9 +62,9 @@ def test_too_small_a_budget_is_refused_with_the_least_that_does(name):
 def test_a_budget_beats_a_plain_job_of_more_bytes(handwritten):
     x, test, y, truth = handwritten
     plain, tight = (
-        decoct.distill(x.reshape(-1, 8, 8), y, method="ld", **each, **QUICK) for each in ({"m": 18}, {"budget": 4_500})
+        decoct.distill(x.reshape(-1, 8, 8), y, method="ld", **each, **QUICK) for each in ({"m": 12}, {"budget": 4_200})
     )
-    assert plain.diagnostics["bytes"]["output"] > 4_500
+    assert plain.diagnostics["bytes"]["output"] > 4_200
     ours, theirs = (np.mean(each.predict(test) == truth) for each in (tight, plain))
     assert ours > theirs + 0.02
 

@@ -31,7 +31,7 @@ def read(path: Path, options: ReadOptions, limits: Limits, like: Preparation | N
 
 def describe(path: Path, options: ReadOptions, limits: Limits) -> Summary:
     (head,), labels, first, width = _scan(path, options, limits, keep=False)
-    sample = _with_columns(head[:SAMPLE_ROWS], first, width).toarray()
+    sample = _with_columns(head[:SAMPLE_ROWS], first, width)
     return summarise((len(labels), width), sample, labels, [], limits)
 
 

@@ -17,12 +17,13 @@ import torch
 from torch import Tensor, nn
 
 from decoct.data.array_preparation import ArrayPreparation
+from decoct.data.folded_preparation import FoldedPreparation
 from decoct.data.image_preparation import ImagePreparation
 from decoct.data.preparation import Preparation
 from decoct.data.tables.table_preparation import TablePreparation
 from decoct.errors import DecoctError
 from decoct.result.contents import Contents
-from decoct.result.export.array_steps import ArraySteps
+from decoct.result.export.array_steps import ArraySteps, FoldedSteps
 from decoct.result.export.image_steps import ImageSteps
 from decoct.result.export.table_steps import TableSteps
 
@@ -83,7 +84,7 @@ def _steps(preparation: Preparation) -> Steps:
     if isinstance(preparation, ImagePreparation):
         return ImageSteps(preparation)
     if isinstance(preparation, ArrayPreparation):
-        return ArraySteps(preparation)
+        return FoldedSteps(preparation) if isinstance(preparation, FoldedPreparation) else ArraySteps(preparation)
     assert isinstance(preparation, TablePreparation)
     return TableSteps(preparation)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
+from decoct.data.arrays import dense
 from decoct.data.disclosure import MANY_ROWS, carried_range
 from decoct.data.source import Raw
 from decoct.evaluation.wording import figure
@@ -55,7 +56,7 @@ def _cell(value: object) -> str:
 def _first_columns(rows: Raw) -> pd.DataFrame:
     if isinstance(rows, pd.DataFrame):
         return rows.iloc[:, :MOST_COLUMNS]
-    return pd.DataFrame(np.reshape(rows, (len(rows), -1))[:, :MOST_COLUMNS]).add_prefix("column ")
+    return pd.DataFrame(dense(rows.reshape(rows.shape[0], -1)[:, :MOST_COLUMNS])).add_prefix("column ")
 
 
 def _compare(name: str, before: pd.Series, after: pd.Series) -> Distribution | None:

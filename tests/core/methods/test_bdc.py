@@ -12,7 +12,8 @@ from sklearn.svm import SVR
 import decoct
 import decoct.job.memory
 from answers import gaussian_mmd, mixture_mmd, random_rows_mmd
-from decoct.methods.bdc.sketch import Sketch
+from decoct.methods.bdc.sketch import Sketch, thinned
+from decoct.methods.parts import parts
 from decoct.numerics.kernels.mmd import mmd
 from decoct.numerics.kernels.radial import Gaussian
 from decoct.numerics.kernels.sums import uniform
@@ -142,3 +143,14 @@ def test_weights_and_indices_count_every_row_also_beyond_the_sample(monkeypatch)
     assert any("random 1,000 of" in note for note in result.diagnostics["notes"])
     np.testing.assert_allclose(result.weights, np.bincount(distances.argmin(1)) / 4000, atol=1e-3)
     np.testing.assert_allclose(distances[result.indices, range(20)], distances.min(0), atol=1e-3)
+
+
+def test_thinned_rows_keep_the_kernel_mean_of_unequal_classes():
+    rows = torch.randn(6000, 4, generator=torch.Generator().manual_seed(0))
+    rows[5000:] += 2
+    (piece,) = parts(rows, torch.arange(6000).split(5000), [5, 5])
+    kernel, asked = Gaussian([2.0]), rows[::60]
+    some, weights = thinned(kernel, rows[piece.rows], piece, 1000, silent)
+    truth = (kernel(asked, rows[:5000]).mean(1) + kernel(asked, rows[5000:]).mean(1)) / 2
+    ours, plain = ((each - truth).abs().mean() for each in (kernel(asked, some) @ weights, kernel(asked, some).mean(1)))
+    assert len(some) == 1000 and ours < plain / 10

@@ -3,7 +3,7 @@
 import torch
 
 from decoct.methods.bdc.refine import refine
-from decoct.methods.bdc.sketch import Sketch
+from decoct.methods.bdc.sketch import Sketch, thinned
 from decoct.methods.contract import Fitted, Problem
 from decoct.methods.herding import herd
 from decoct.methods.kernels import joint_kernel
@@ -15,6 +15,7 @@ from decoct.progress import Tick, part
 LANDMARKS_PER_POINT = 6
 FEWEST_LANDMARKS = 1_024
 CANDIDATES = 4_096  # the rows that output="rows" picks from
+ROWS_PER_CANDIDATE = 3
 HERDING_PASSES = 32  # for real rows; other picks are only a start, and get one
 COARSE_WIDTH = 256  # from here on the products outweigh the rest of a kernel, and their rounding averages out
 
@@ -32,8 +33,10 @@ def matching_points(problem: Problem, tick: Tick) -> Fitted:
         step, done = part(tick, done / problem.m, (done + piece.m) / problem.m), done + piece.m
         size = max(problem.scaled(LANDMARKS_PER_POINT * piece.m, 0.5), FEWEST_LANDMARKS)
         size, passes = (size, 1) if space else (problem.scaled(CANDIDATES, 0.5), problem.scaled(HERDING_PASSES))
-        rows = labelled[piece.rows]
-        sketch = Sketch(kernel, rows, piece.weights, size, part(step, 0, 0.3))
+        rows, weights = labelled[piece.rows], piece.weights
+        if space is None:  # real rows cannot come as near to the data as a sample of it does
+            rows, weights = thinned(kernel, rows, piece, ROWS_PER_CANDIDATE * size, part(step, 0, 0.1))
+        sketch = Sketch(kernel, rows, weights, size, part(step, 0.1, 0.3))
         picks = herd(sketch.gram, sketch.means, piece.cells, piece.m, passes, problem.generator, part(step, 0.3, 0.4))
         if space is None:
             found.append(piece.rows[picks])

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from torch import Tensor
 
+from decoct.methods.parts import Part
 from decoct.numerics.kernels.base import Kernel
 from decoct.numerics.kernels.mmd import mmd_loss
 from decoct.numerics.kernels.sums import kernel_sums, uniform
@@ -11,6 +12,22 @@ from decoct.numerics.solve import solve
 from decoct.progress import Tick
 
 SKETCH_RIDGE = 1e-4  # keeps the weights small enough to be summed in float32
+ANCHORS = 256
+
+
+def thinned(kernel: Kernel, rows: Tensor, piece: Part, size: int, tick: Tick) -> tuple[Tensor, Tensor]:
+    """The first `size` of a part's rows, weighted so that their kernel mean is that of all the rows at a few anchors.
+
+    That removes most of a sample's error, for a pass over the rows at the anchors alone.
+    """
+    if len(rows) <= 2 * size:
+        return rows, piece.weights
+    anchors, some, cells = rows[:ANCHORS], rows[:size], piece.cells[:size]
+    shares = piece.weights[:size] * piece.cells.bincount()[cells] / cells.bincount()[cells]
+    features = kernel(anchors, some).double()
+    gap = kernel_sums(kernel, anchors, rows, piece.weights, tick) - features @ shares.double()
+    features -= features.mean(1, keepdim=True)
+    return some, shares + (solve(features @ features.T, gap[:, None], SKETCH_RIDGE)[:, 0] @ features).float()
 
 
 class Sketch:

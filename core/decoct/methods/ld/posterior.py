@@ -33,12 +33,16 @@ class SparsePosterior:
         self.variance = float(self.kernel.diagonal(latents).mean())
         self.factor = cholesky(self.kernel(points.double(), points.double()), LEAST_NOISE)
         # Whitened by the prior, the features are well enough conditioned for float32.
-        whiten = solve_triangular(self.factor, torch.eye(m, device=points.device).double(), upper=False).T.float()
-        self.features, self.gram = points.new_empty(self.n, m), torch.zeros_like(self.factor)
+        upper, self.features = self.factor.T.float(), points.new_empty(self.n, m)
+        self.gram = torch.zeros_like(self.factor)
         for number, (rows, tile) in enumerate(zip(latents.split(side), self.features.split(side), strict=True)):
             tick(number * side / self.n)
-            torch.mm(self.kernel(rows, points), whiten, out=tile)
-            self.gram += tile.T @ tile
+            tile.copy_(solve_triangular(upper, self.kernel(rows, points), upper=True, left=False))
+            for start in range(0, m, side):  # the lower half, which is then mirrored
+                self.gram[start : start + side, : start + side] += (
+                    tile[:, start : start + side].T @ tile[:, : start + side]
+                )
+        self.gram += self.gram.tril_().tril(-1).T
         self.moments = (self.features.T @ self.values).double()
 
     def gaussian(self) -> tuple[Tensor, float]:

@@ -35,6 +35,8 @@ CMD ["decoct", "worker"]
 
 # PyPI's torch brings its own CUDA libraries; the NVIDIA container toolkit adds the driver.
 FROM with-openmp AS worker-cuda
+# torch leaves some products to Triton, which compiles its launchers when they are first used.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 RUN pip install torch
 RUN --mount=from=build,source=/dist,target=/dist pip install "$(ls /dist/*.whl)[pretrained]"
 USER 10001

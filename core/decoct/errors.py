@@ -13,6 +13,10 @@ class LimitError(InputError):
     """The input is past a stated limit, or the job would not fit in memory."""
 
 
+class OutOfMemory(DecoctError, MemoryError):
+    """The GPU's memory ran out during the job. The message is safe to show."""
+
+
 class Diverged(DecoctError):
     """An optimiser met values that are not finite, and shorter steps did not help. The message is safe to show."""
 

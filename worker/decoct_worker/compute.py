@@ -81,6 +81,8 @@ def main() -> None:
     parent = Parent()  # before the slow imports, so that Ctrl-C during them is quiet
     import torch
 
+    from decoct.numerics.devices import choose_device
+
     def tidy() -> None:
         gc.collect()
         torch.cuda.empty_cache()
@@ -92,7 +94,7 @@ def main() -> None:
         # On a full disk it starts cold, so that the service stays up for its users to delete things.
         if failure_of(error, parent.settings.scratch_dir).code != "out_of_disk":
             raise
-    parent.send({"device": "cuda" if torch.cuda.is_available() else "cpu"})
+    parent.send({"device": choose_device("auto")[0].type})
     parent.serve(Compute(parent).run, tidy)
 
 

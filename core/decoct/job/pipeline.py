@@ -14,6 +14,7 @@ from decoct.job.measure import measure
 from decoct.job.prepare import prepare
 from decoct.job.read import read
 from decoct.job.record import Job
+from decoct.numerics.devices import explaining_a_full_card
 from decoct.numerics.exactness import exact_arithmetic
 from decoct.numerics.threads import within_cores
 from decoct.progress import Progress, Stages
@@ -25,6 +26,7 @@ from decoct.result.result import Result
 @torch.enable_grad()
 @exact_arithmetic()
 @within_cores()
+@explaining_a_full_card()
 def distill(
     x: Any,
     y: Any = None,

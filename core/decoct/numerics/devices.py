@@ -1,21 +1,48 @@
 """Which device a job runs on, and what it can do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor
 
-from decoct.errors import InputError
+from decoct.errors import InputError, OutOfMemory
 
 
-def choose_device(name: str) -> torch.device:
-    """The device for the option `device`."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device, cards = torch.device(name), torch.cuda.device_count()
-    if device.type == "cuda" and (device.index or 0) >= cards:
-        raise InputError(f"device={name!r} is not available: this machine has {cards} CUDA cards. Use device='auto'.")
+def choose_device(name: str, needed_bytes: int = 0) -> tuple[torch.device, list[str]]:
+    """The device for the option `device`, with a note if "auto" passes over a card."""
     # MKL settles on its vector routines at the first call, and two threads that make it at once may get different ones.
     torch.ones(1, device="cpu").sqrt()
-    return device
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu"), []
+    card, cards = torch.device("cuda" if name == "auto" else name), torch.cuda.device_count()
+    if (card.index or 0) >= cards:
+        raise InputError(f"device={name!r} is not available: this machine has {cards} CUDA cards. Use device='auto'.")
+    if (fault := _fault_of(card, needed_bytes)) is None:
+        return card, []
+    if name != "auto":
+        raise InputError(f"device={name!r} cannot be used, since {fault}. Use device='auto'.")
+    return torch.device("cpu"), [f"The job ran on the CPU, since {fault}."]
+
+
+def _fault_of(card: torch.device, needed_bytes: int) -> str | None:
+    try:
+        torch.ones(1, device=card).item()  # torch lists a card as available even if it has no kernels for it
+        unused = torch.cuda.memory_reserved(card) - torch.cuda.memory_allocated(card)
+        free = torch.cuda.mem_get_info(card)[0] + unused
+    except RuntimeError as error:
+        return f"torch {torch.__version__} cannot use the GPU ({str(error).partition(chr(10))[0]})"
+    if needed_bytes > free:
+        return f"it needs about {needed_bytes / 2**30:.1f} GiB on the GPU, which has {free / 2**30:.1f} GiB free"
+    return None
+
+
+@contextmanager
+def explaining_a_full_card() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise OutOfMemory("The GPU ran out of memory. Lower m, p or effort, or give device='cpu'.") from error
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -149,14 +149,14 @@ def open_contents(path: Path, device: str) -> Contents:
         raise InputError(f"{str(path)!r} does not exist. Give the folder that a result was saved to, or its zip.")
     try:
         if path.is_dir():
-            return _read_files(path, choose_device(device))
+            return _read_files(path, choose_device(device)[0])
         with zipfile.ZipFile(path) as bundle, tempfile.TemporaryDirectory() as name:
             if min(each.header_offset for each in bundle.infolist()):  # zipfile has found the compact.zip within
                 raise zipfile.BadZipFile("it is cut short")
             members = [each for each in bundle.infolist() if each.filename in (*ARTIFACTS, PACKED)]
             Limits().check("unpacked_bytes", sum(each.file_size for each in members))
             bundle.extractall(name, members)
-            return _read_files(Path(name), choose_device(device))
+            return _read_files(Path(name), choose_device(device)[0])
     except InputError:
         raise
     except FileNotFoundError as error:

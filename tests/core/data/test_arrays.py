@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy import sparse
 
+from decoct.data.arrays import dense
 from decoct.data.opening import read_rows, take_rows
 from decoct.errors import InputError
 
@@ -129,7 +130,7 @@ def test_tensors_lists_and_sparse_matrices_are_arrays(prepare, rng):
     expected = prepare(x)
     for other in (x.tolist(), sparse.coo_matrix(x), torch.tensor(x, dtype=torch.bfloat16, requires_grad=True)):
         np.testing.assert_allclose(prepare(other).numbers, expected.numbers, atol=1e-6)
-        np.testing.assert_array_equal(take_rows(read_rows(other, expected.preparation), slice(2, 4)), x[2:4])
+        np.testing.assert_array_equal(dense(take_rows(read_rows(other, expected.preparation), slice(2, 4))), x[2:4])
 
 
 @pytest.mark.parametrize(

@@ -138,10 +138,10 @@ def test_an_arff_files_dates_are_read_as_declared(prepare, saved, declared, cell
 def test_libsvm_files_and_their_narrower_test_files(prepare, saved):
     path = saved("# made by hand\n+1 1:0.5 3:2\r\n-1 2:1 \n-1\n", "a.t")
     job = prepare(path)
-    assert job.rows.tolist() == [[0.5, 0, 2], [0, 1, 0], [0, 0, 0]]
+    assert job.rows.toarray().tolist() == [[0.5, 0, 2], [0, 1, 0], [0, 0, 0]]
     assert job.source.labels.tolist() == [1, -1, -1]
     assert describe(path) == job.source.summary
-    assert read_rows(saved("1 2:7\n", "b.t"), job.preparation).tolist() == [[0, 7, 0]]
+    assert read_rows(saved("1 2:7\n", "b.t"), job.preparation).toarray().tolist() == [[0, 7, 0]]
     from_zero = prepare(saved("1 0:1 1:2\n0 1:3\n", "c.svm")).preparation
     assert read_rows(saved("1 1:7\n", "d.svm"), from_zero).tolist() == [[0, 7]]
 

@@ -143,7 +143,7 @@ def test_libsvm_files_and_their_narrower_test_files(prepare, saved):
     assert describe(path) == job.source.summary
     assert read_rows(saved("1 2:7\n", "b.t"), job.preparation).toarray().tolist() == [[0, 7, 0]]
     from_zero = prepare(saved("1 0:1 1:2\n0 1:3\n", "c.svm")).preparation
-    assert read_rows(saved("1 1:7\n", "d.svm"), from_zero).tolist() == [[0, 7]]
+    assert read_rows(saved("1 1:7\n", "d.svm"), from_zero).toarray().tolist() == [[0, 7]]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, log_loss, r2_score
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neighbors import KNeighborsClassifier
 
 import decoct
 from decoct.learners import LEARNERS
@@ -50,6 +51,12 @@ def test_lds_probabilities_are_no_worse_than_those_of_random_rows(form, m):
     x *= np.logspace(0, 3, 8)
     ours, random = beside_random_rows(CLASSIFIER, log_loss, x, y, form, "predict_proba", method="ld", m=m)
     assert ours < random
+
+
+def test_a_set_that_is_fitted_for_auc_does_not_spoil_the_neighbours_decisions():
+    x, y = make_classification(5000, 10, n_informative=4, weights=[0.85], flip_y=0.2, class_sep=0.7, random_state=1)
+    ours, random = beside_random_rows(KNeighborsClassifier(), accuracy_score, x, y, pd.DataFrame, method="ld", m=80)
+    assert ours > random - 0.01
 
 
 def test_a_set_for_boosting_beats_random_rows_with_many_classes():

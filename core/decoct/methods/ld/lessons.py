@@ -58,7 +58,8 @@ class Lessons:
         self._pace, self._small = pace_for(len(random.x)), len(random.x) <= SMALL_SET
         self._first_judges = judges = self._draw()
         usual = pupils.sit(random, syllabus.rows.x[judges], fits, tick)
-        self._usual = pupils.gaps(usual, syllabus.truth[judges]), pupils.divergence(usual, syllabus.truth[judges])
+        truth = syllabus.truth[judges]
+        self._usual = pupils.gaps(usual, truth), pupils.slips(usual, truth), pupils.divergence(usual, truth)
 
     def improve(
         self, starts: list[Selection], steps: int, lasting: float, balance: Balance | None, tick: Tick
@@ -90,11 +91,12 @@ class Lessons:
 
     def _mark(self, selection: Selection, judges: np.ndarray, tick: Tick) -> Marked:
         """The loss is the log of the mean gap to the teacher over random rows', plus what is worse than theirs."""
-        syllabus, (usual_gaps, usual_divergence) = self._syllabus, self._usual
+        syllabus, (usual_gaps, usual_slips, usual_divergence) = self._syllabus, self._usual
         exam = self._pupils.sit(syllabus.examples(selection), syllabus.rows.x[judges], self._fits, tick)
         gaps = self._pupils.gaps(exam, syllabus.truth[judges])
         divergence = self._pupils.divergence(exam, syllabus.truth[judges]) / max(usual_divergence, 1e-6)
-        setbacks = (gaps - usual_gaps).clip(0).sum() / usual_gaps.mean() + max(0, divergence - (1 + DIVERGENCE) / 2)
+        behind = np.r_[gaps - usual_gaps, self._pupils.slips(exam, syllabus.truth[judges]) - usual_slips]
+        setbacks = behind.clip(0).sum() / usual_gaps.mean() + max(0, divergence - (1 + DIVERGENCE) / 2)
         loss = math.log(gaps.mean() / usual_gaps.mean()) + CALIBRATION * math.log(divergence or 1) + float(setbacks)
         return Marked(selection, judges, exam, loss, divergence)
 

@@ -78,6 +78,11 @@ class Pupils:
         short = shortfall(scores, self.metric)
         return np.fmax(short[1:] - short[0], TINY)
 
+    def slips(self, exam: Exam, truth: np.ndarray) -> np.ndarray:
+        """The share of wrong decisions of each learner beside boosting. A ranking metric does not see those."""
+        others = exam.answers[len(exam.boosters) :] if self.boosted and self.metric == "auc" else []
+        return np.array([1 - truth[np.arange(len(truth)), each.argmax(1)].mean() for each in others])
+
     def divergence(self, exam: Exam, truth: np.ndarray) -> float:
         """Of the first learner's probabilities from the teacher's. Without any it is 0."""
         if self.setting.task.classes is None or not (self.boosted or self.others[0].gives_chances):

@@ -72,9 +72,9 @@ def draw_images(problem: Problem, points: Tensor, targets: Tensor, tick: Tick) -
     mean, deviation = channel_levels(head(real), decoder.size)
 
     gain = HIGH_EFFORT_GAIN[real.device.type] if problem.options.effort == "high" else 1
-    share = min(1.0, problem.m / SMALL_SET) ** SMALL_POWER
-    batch = min(round(gain * BATCH * share), len(real))
-    steps = gain * problem.scaled(min(STEPS / share, EPOCHS * len(real) / batch), EFFORT_POWER)
+    whole = min(gain * BATCH, len(real))
+    steps = min(STEPS * max(1.0, SMALL_SET / problem.m) ** SMALL_POWER, EPOCHS * len(real) / whole)
+    batch, steps = round(whole * min(1.0, STEPS / steps)), gain * problem.scaled(steps, EFFORT_POWER)
     usual = Build(decoder.size, tuple(gain * each for each in WIDTHS))
     plain = Build(decoder.size, tuple(gain * each for each in PLAIN_WIDTHS), normalised=False)
     pool = Pool(usual, task, round(LIFE * min(problem.m, EPISODE_IMAGES)), generator)

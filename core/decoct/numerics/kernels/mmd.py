@@ -20,5 +20,6 @@ def mmd(kernel: Kernel, x: Tensor, y: Tensor) -> float:
 
 def mmd_loss(kernel: Kernel, points: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """The squared MMD from m points to weighted rows, less the rows' own term, which no point can change."""
-    own = (kernel(points, points) @ uniform(points)).double().mean()
-    return own - 2 * (kernel(points, rows) @ weights).double().mean()
+    # A kernel is symmetric, so twice the gradient through one side is that through both.
+    own = (kernel(points, points.detach()) @ uniform(points)).double().mean()
+    return 2 * own - own.detach() - 2 * (kernel(points, rows) @ weights).double().mean()

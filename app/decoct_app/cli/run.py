@@ -1,5 +1,8 @@
 """`decoct run`: one job, in this process or on a server."""
 
+import atexit
+import gc
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -57,7 +60,7 @@ def run(
             job = connect(server, api_key).distill(data, out, progress=progress, **options)
             job_id, diagnostics = job.id, job.diagnostics or {}
         else:
-            result = decoct.distill(data, progress=progress, limits=limits, **options)
+            result = _load_distill()(data, progress=progress, limits=limits, **options)
             result.save(out)
             job_id, diagnostics = None, result.diagnostics
     if as_json:
@@ -66,6 +69,17 @@ def run(
     print_summary(diagnostics, out)
     if job_id:
         click.echo(f"The server keeps it as job {job_id}.")
+
+
+def _load_distill() -> Callable[..., "decoct.Result"]:
+    """The libraries' objects last as long as the process. Searching them for garbage, now and at exit, takes 0.5 s."""
+    gc.disable()
+    try:
+        return decoct.distill
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 def _limits(given: dict[str, Any], server: str | None) -> Limits:

@@ -73,8 +73,8 @@ def require_numbers(dtype: np.dtype[Any]) -> None:
 def require_finite(rows: Any, first_row: int = 0, columns: np.ndarray | None = None, name: str = "x") -> None:
     """Refuses NaN and infinity. `rows` starts at the input's `first_row`, and holds its `columns`."""
     if is_sparse(rows):
-        for at in np.flatnonzero(~np.isfinite(rows.data))[:1]:
-            row = int(np.searchsorted(rows.indptr, at, "right")) - 1
+        if not (finite := np.isfinite(rows.data)).all():
+            row = int(np.searchsorted(rows.indptr, finite.argmin(), "right")) - 1
             require_finite(rows[[row]].toarray(), first_row + row, columns, name)
     elif rows.dtype.kind == "f" and not (finite := np.isfinite(rows)).all():
         row, column = divmod(int(finite.argmin()), math.prod(rows.shape[1:]))

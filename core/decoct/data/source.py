@@ -36,6 +36,10 @@ class Source(ABC):
     def take(self, index: slice | np.ndarray) -> Raw:
         """The rows at `index`, in its order."""
 
+    def stored(self, index: np.ndarray) -> Raw:
+        """As `take`, in whichever form its preparation reads fastest."""
+        return self.take(index)
+
     @abstractmethod
     def sha256(self) -> str:
         """The hash of the input."""

@@ -1,5 +1,6 @@
 """Settles `encoder="auto"` and `p="auto"` by measuring on training rows that the candidates were not fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from torch import Tensor
@@ -51,7 +52,7 @@ def choose_codec(training: Training, options: Options, m: int, has_columns: bool
     if p is None:
         narrow = judge if width <= WIDEST_WHOLE else Judge(replace(training, rows=sketched(rows)), m)
         found = principal_axes(replace(narrow.training, tick=part(training.tick, 0, 0.1)), WIDTHS[-1])
-        curve = [narrow.figures(found.codec(each), each, with_score=not by_rmmd) for each in WIDTHS]
+        curve = narrow.linear_curve(found, WIDTHS, with_score=not by_rmmd)
         p, axes = _smallest_near_best(curve, judge.tolerance), found if narrow is judge else None
     axes = axes or principal_axes(
         replace(judge.training, tick=part(training.tick, 0, 0.1)), min(outer_width(p) if may_bend else p, width)
@@ -64,7 +65,7 @@ def _curve_below(training: Training, m: int) -> list[dict[str, float]]:
     """What a smaller p would cost, for data that is kept whole."""
     judge, width = Judge(training, m), training.rows.shape[1]
     axes = principal_axes(judge.training, width)
-    return [*(judge.figures(axes.codec(p), p) for p in WIDTHS if p < width), {"p": width, "rmmd": 0.0}]
+    return [*judge.linear_curve(axes, [p for p in WIDTHS if p < width]), {"p": width, "rmmd": 0.0}]
 
 
 def _smallest_near_best(curve: list[dict[str, float]], tolerance: float) -> int:
@@ -77,8 +78,10 @@ def _smallest_near_best(curve: list[dict[str, float]], tolerance: float) -> int:
 
 def _bend(linear: Codec, axes: Axes, p: int, judge: "Judge", options: Options) -> Codec:
     """The autoencoder in place of `linear`, if it earns that."""
-    asked, to_beat = options.encoder == "autoencoder", judge.rmmd(linear)
-    if not asked and (to_beat <= judge.tolerance or options.p == "auto"):
+    asked = options.encoder == "autoencoder"
+    if not asked and options.p == "auto":
+        return linear
+    if (to_beat := judge.rmmd(linear)) <= judge.tolerance and not asked:
         return linear
     # An autoencoder may match the linear encoder's RMMD in far fewer numbers.
     may_narrow = options.p == "auto" and options.traits.keeps_distribution
@@ -86,7 +89,7 @@ def _bend(linear: Codec, axes: Axes, p: int, judge: "Judge", options: Options) -
     for number, width in enumerate(widths):
         tick = part(judge.training.tick, number / len(widths), (number + 1) / len(widths))
         codec = fit_autoencoder(replace(judge.training, tick=tick), axes, width)
-        curve.append(judge.figures(codec, width))
+        curve.append({"p": width, "rmmd": judge.rmmd(codec)})
         good_enough = curve[-1]["rmmd"] <= to_beat * (1 if asked else CLEARLY_BETTER)
         if good_enough and judge.error(codec) <= judge.error(axes.codec(width)):
             return replace(codec, p_curve=curve if len(widths) > 1 else linear.p_curve)
@@ -108,9 +111,23 @@ class Judge:
         # At the median width, the mean of the kernel is near 0.6.
         self.tolerance = NEAR_BEST_RMMD * (0.4 / m) ** 0.5
 
-    def figures(self, codec: Codec, p: int, *, with_score: bool = False) -> dict[str, float]:
-        self.training.tick(0.0)
-        return {"p": p, "rmmd": self.rmmd(codec), **({"score": self.score(codec)} if with_score else {})}
+    def linear_curve(self, axes: Axes, widths: Sequence[int], *, with_score: bool = False) -> list[dict[str, float]]:
+        """The figures of the first p axes, for each p.
+
+        No row is rebuilt: its squared distance to another's projection is that between both projections, plus its own
+        squared distance to the axes.
+        """
+        centred, curve = self._few - axes.mean, []
+        lengths = centred.square().sum(1)
+        places, own = centred @ axes.directions, self._kernel(centred, centred).mean(1).double().mean()
+        for p in widths:
+            self.training.tick(0.0)
+            left = (lengths - places[:, :p].square().sum(1)).relu_()
+            means = self._kernel(places[:, :p], places[:, :p]).mean(1).double()
+            square = own + (means * (1 - 2 * Gaussian.profile(left, *self._kernel.widths))).mean()
+            score = {"score": self.score(axes.codec(p))} if with_score else {}
+            curve.append({"p": p, "rmmd": float(square.relu().sqrt()), **score})
+        return curve
 
     def rmmd(self, codec: Codec) -> float:
         return mmd(self._kernel, self._sketch, self._rebuilt(codec))

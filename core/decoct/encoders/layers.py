@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from decoct.encoders.interface import Codec, Network
 from decoct.numerics.blocks import block_rows
+from decoct.numerics.devices import large_empty
 from decoct.numerics.distances import spread
 from decoct.progress import Tick, silent
 
@@ -15,11 +16,14 @@ from decoct.progress import Tick, silent
 @torch.no_grad()
 def run(network: nn.Module, rows: Tensor, tick: Tick = silent) -> Tensor:
     """`network` on any number of rows, a block at a time."""
-    blocks, outputs = rows.split(block_rows(rows.shape[1])), []
-    for number, block in enumerate(blocks):
-        tick(number / len(blocks))
-        outputs.append(network(block))
-    return torch.cat(outputs)
+    size, outputs = block_rows(rows.shape[1]), None
+    for start in range(0, max(1, len(rows)), size):
+        tick(start / max(1, len(rows)))
+        block = network(rows[start : start + size])
+        outputs = large_empty(block, len(rows), *block.shape[1:]) if outputs is None else outputs
+        outputs[start : start + size] = block
+    assert outputs is not None
+    return outputs
 
 
 class Affine(Network):

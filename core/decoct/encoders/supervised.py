@@ -18,6 +18,7 @@ from decoct.encoders.layers import Affine, Chain, Sum, run
 from decoct.encoders.pca import principal_axes
 from decoct.encoders.supervised_layers import Backbone, DenseBackbone
 from decoct.encoders.supervised_training import Schedule, train
+from decoct.numerics.devices import has_bfloat16
 from decoct.numerics.distances import HEAD_ROWS, spread
 from decoct.progress import part
 
@@ -30,6 +31,7 @@ class Recipe:
     passes: float
     fewest_steps: int
     members: int = 1  # networks trained apart, whose scores are added
+    batch_pixels: int = 2**17  # more no longer fit a CPU's cache
 
 
 # Tuned on 10,000 of Fashion-MNIST's training rows, for the best accuracy in the time. The first width is the stem's.
@@ -38,13 +40,17 @@ IMAGE_RECIPES = {
     "normal": Recipe([[16], [32], [64, 64], [128, 128]], 3.3, 150),
     "high": Recipe([[16], [32, 32], [96, 96], [192, 192]], 13, 400, members=2),
 }
+# Without bfloat16 a CPU takes more than twice as long over those. Chosen on grey CIFAR-10, for about the same time.
+FLOAT32_RECIPES = IMAGE_RECIPES | {
+    "normal": Recipe([[16], [16], [48, 48], [96, 96]], 2.7, 150, batch_pixels=3 * 2**15),
+    "high": replace(IMAGE_RECIPES["high"], passes=10, members=1, batch_pixels=3 * 2**15),
+}
 DENSE_RECIPES = {
     "low": Recipe([[128, 128]], 4, 100),
     "normal": Recipe([[256, 256]], 12, 300),
     "high": Recipe([[512, 512]], 24, 600, members=2),
 }
 LARGEST_BATCH, SMALLEST_BATCH = 256, 32
-BATCH_PIXELS = 2**17  # more no longer fits the CPU's cache
 COLOUR_PASSES = 1.75  # times the recipe's: colour images are still far from learnt when grey ones are
 MOST_PASSES = 60
 PLAIN_PASSES, FULL_STRENGTH_PASSES = 4, 24  # augmentation only slows a run that is too short to overfit
@@ -56,7 +62,8 @@ def fit_supervised(training: Training, p: int | None) -> Codec:
     """A codec of latent width p, at most the rows' width. Without p, the labels decide."""
     rows, outputs = training.rows, training.task.outputs
     p = p or min(rows.shape[1], max(DEFAULT_WIDTHS[0], min(2 * outputs, DEFAULT_WIDTHS[1])))
-    recipe = (IMAGE_RECIPES if training.image_shape else DENSE_RECIPES)[training.effort]
+    for_images = FLOAT32_RECIPES if rows.device.type == "cpu" and not has_bfloat16(rows.device) else IMAGE_RECIPES
+    recipe = (for_images if training.image_shape else DENSE_RECIPES)[training.effort]
     schedule = _schedule(training, recipe)
     # Where p is too narrow for a score per class, each network arranges the classes in a way of its own.
     members = recipe.members if p >= outputs else 1
@@ -92,7 +99,7 @@ def _schedule(training: Training, recipe: Recipe) -> Schedule:
     n, passes = len(training.rows), recipe.passes
     batch = max(min(LARGEST_BATCH, n // 16), min(SMALLEST_BATCH, max(n, 2)))
     if training.image_shape is not None:
-        fitting = BATCH_PIXELS // math.prod(working_shape(*training.image_shape[:2]))
+        fitting = recipe.batch_pixels // math.prod(working_shape(*training.image_shape[:2]))
         batch = min(batch, fitting // SMALLEST_BATCH * SMALLEST_BATCH)
         passes *= COLOUR_PASSES if training.image_shape[2] >= 3 else 1
     passes = min(max(passes, recipe.fewest_steps * batch / n), MOST_PASSES)

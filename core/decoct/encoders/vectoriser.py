@@ -13,6 +13,7 @@ from decoct.data.source import Raw, Source
 from decoct.encoders.pretrained import Embedder
 from decoct.encoders.pretrained_model import PretrainedModel
 from decoct.numerics.blocks import BLOCK_TEXTS, block_rows
+from decoct.numerics.devices import large_empty
 from decoct.numerics.images import Shape
 from decoct.options import DEFAULT_IMAGE_MODEL, DEFAULT_TEXT_MODEL, Options
 from decoct.progress import Tick, part, silent
@@ -65,14 +66,14 @@ class Vectoriser:
         for start in range(0, len(index), self.block_rows):
             span = slice(start, min(start + self.block_rows, len(index)))
             tick(start / len(index))
-            yield span, self(source.take(index[span]), part(tick, start / len(index), span.stop / len(index)))
+            yield span, self(source.stored(index[span]), part(tick, start / len(index), span.stop / len(index)))
 
     def read(self, source: Source, index: np.ndarray, tick: Tick) -> Tensor:
         """The rows at `index`, in its order. The source is read in its own order."""
         order = np.argsort(index)
         places, rows = torch.from_numpy(order).to(self.device), None
         for span, block in self.blocks(source, index[order], tick):
-            rows = block.new_empty(len(index), block.shape[1]) if rows is None else rows
+            rows = large_empty(block, len(index), block.shape[1]) if rows is None else rows
             rows.index_copy_(0, places[span], block)
         assert rows is not None
         return rows

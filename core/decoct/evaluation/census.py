@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from decoct.numerics.blocks import block_rows
-from decoct.numerics.distances import median_distance, squared_distances
+from decoct.numerics.distances import median_distance
 from decoct.numerics.kernels.radial import Gaussian
 
 ANCHORS = 32  # their kernel values cover the few directions that hold most of an MMD's sampling noise
@@ -29,16 +29,18 @@ class Census:
         self._totals = points.new_zeros(len(self._anchors), dtype=torch.float64)
 
     def add(self, index: np.ndarray, latents: Tensor) -> None:
-        size = block_rows(len(self._points))
+        size, norms = block_rows(len(self._points)), self._points.square().sum(1)
         for numbers, rows in zip(
             torch.from_numpy(index).to(latents.device).split(size), latents.split(size), strict=True
         ):
-            squared = squared_distances(rows, self._points)
+            squared = torch.addmm(norms, rows, self._points.T, alpha=-2)  # but for each row's own norm
             owners = squared.min(1).indices
             weights = torch.ones_like(owners).double() if self._weights is None else self._weights[numbers]
             self._counts.index_put_((owners,), weights, accumulate=True)  # whose sums have a fixed order on a GPU too
-            gaps, places = squared.T.contiguous().masked_fill_(numbers >= self._real, torch.inf).min(1)
-            self.nearest = torch.where(gaps < self._gaps, numbers[places], self.nearest)
+            squared += torch.where(numbers >= self._real, torch.inf, torch.linalg.vecdot(rows, rows))[:, None]
+            gaps = squared.amin(0)  # which is far quicker than finding where, and few points gain from a later block
+            gaining = (gaps < self._gaps).nonzero()[:, 0]
+            self.nearest[gaining] = numbers[squared.index_select(1, gaining).min(0).indices]
             self._gaps = torch.minimum(gaps, self._gaps)
             self._totals += (self._kernel(rows, self._anchors) * weights.float()[:, None]).sum(0)
 

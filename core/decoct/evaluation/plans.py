@@ -10,7 +10,8 @@ from decoct.options import WORK, Options
 from decoct.tasks.task import Task
 
 LEARNER_SECONDS = 0.8  # of one core, for all of one learner's fits. All learners then take under 5 s on two.
-USUAL_POINTS = 3_000  # a larger set takes longer to fit, so its learners get longer too
+DRAWS, FEWER_DRAWS, MANY_POINTS = 4, 2, 2_000  # of random rows. So many rows score much alike in every draw.
+USUAL_POINTS = 5_000  # a larger set takes longer to fit, so its learners get longer too
 NAMED_SHARE = 3  # the user's own learner gets this many times as long
 LONGEST_SHARE = 5  # and no fit is stretched beyond this many, since it runs on one core however many there are
 TEST_ROWS = (1_000, 5_000)  # the fewest that a slow learner is cut to, and the most
@@ -37,6 +38,10 @@ class FitPlan:
 
     def with_work(self, **sizes: int) -> "FitPlan":
         return replace(self, work=replace(self.work, **sizes))
+
+
+def draws_for(m: int) -> int:
+    return DRAWS if m <= MANY_POINTS else FEWER_DRAWS
 
 
 def workload(rows: int, like: np.ndarray, task: Task) -> Workload:

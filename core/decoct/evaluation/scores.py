@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from decoct.evaluation.plans import draws_for
 from decoct.evaluation.scorer import Examples, Outcome, Scorer
 from decoct.learners.learner import Learner
 from decoct.numerics.resampling import drawn_by_weight
 from decoct.options import Options
 from decoct.progress import Tick
 
-DRAWS = 4  # of random rows
 CONFIDENCE = 1.645  # standard errors in "the noise": chance exceeds it one time in twenty
 DECODED_LEARNER = "forest"  # cheap at any width, and like a convolutional network misled by pixels that never occur
 
@@ -35,7 +35,7 @@ def random_draws(
     def draw(pool: np.ndarray, k: int) -> np.ndarray:
         return rng.choice(pool, k, replace=False) if weights is None else pool[drawn_by_weight(weights[pool], k, rng)]
 
-    draws = ([draw(pool, k) for pool, k in zip(pools, wanted, strict=True)] for _ in range(DRAWS))
+    draws = ([draw(pool, k) for pool, k in zip(pools, wanted, strict=True)] for _ in range(draws_for(sum(counts))))
     return [np.concatenate(each) for each in draws]
 
 

@@ -18,6 +18,7 @@ MOST_FEATURES = 1_024  # a wider array is better served by its latent points tha
 OFFERED_ROWS = 16_384  # about how many of those a set is chosen among, or more for a large one
 WIDEST_CHOSEN, WIDEST_DRAWN = 256, 2_048  # allowances for p="auto", the second for a convolutional network's images
 IMAGE_COST = 8  # of such an image in the fit, in ordinary points
+LARGEST_BATCH = 1_024  # an allowance for the rows of one step
 BASE_BYTES = 600 * 2**20  # torch, the learners and the kernel tiles
 
 
@@ -56,9 +57,9 @@ def estimate_bytes(options: Options, summary: Summary) -> Estimate:
     held = training + min(summary.rows // 4, HELD_OUT_ROWS)
     rows = 4 * (held * (width + 2 * p) + min(training, 12_288) * width + 6 * (m + p) * width)
     if options.traits.keeps_distribution:  # fitting the decoder takes Adam's copies of it, and a batch
-        rows += 4 * (6 * p + min(training, 1_024)) * width
+        rows += 4 * (6 * p + min(training, LARGEST_BATCH)) * width
     bookkeeping = (56 if options.group is None else 120) * summary.rows
-    posterior = 5 * 8 * m * m if columns.labelled else 0
+    posterior = 3 * 8 * m * m if columns.labelled else 0
     as_rows = summary.kind == "table" or (summary.kind == "array" and columns.labelled and width <= MOST_FEATURES)
     making = _making_bytes(training, width, m, len(summary.columns)) if as_rows and not columns.has_text else 0
     decoded = 4 * 8 * m * columns.width * summary.sparse  # which is dense, and is copied to be saved
@@ -71,10 +72,11 @@ def _making_bytes(rows: int, width: int, m: int, columns: int) -> int:
     return 20 * rows * min(columns or width, width) + 48 * offered * width
 
 
-def check_memory(options: Options, summary: Summary, available: int) -> None:
-    needed = estimate_bytes(options, summary).total
-    if needed > available:
+def check_memory(options: Options, summary: Summary, available: int) -> Estimate:
+    estimate = estimate_bytes(options, summary)
+    if (needed := estimate.total) > available:
         raise LimitError(
             f"This job needs about {needed / 2**30:.1f} GiB of memory, and there is {available / 2**30:.1f} GiB. "
             "Lower m, p or effort, or use fewer columns."
         )
+    return estimate

@@ -10,7 +10,7 @@ from decoct.errors import InputError
 from decoct.evaluation.plans import TEST_ROWS
 from decoct.job.checks import check_job, check_metric
 from decoct.job.gather import gather
-from decoct.job.memory import MOST_KEPT_POINTS, check_memory, default_points, estimate_bytes, most_in_budget
+from decoct.job.memory import MOST_KEPT_POINTS, check_memory, default_points, most_in_budget
 from decoct.job.record import Job
 from decoct.job.sampling import point_counts
 from decoct.job.splits import Split, auto_holdout, find_groups, split_rows
@@ -32,8 +32,7 @@ def read(job: Job, x: Any, y: Any) -> None:
     gather(job, x, y)
     options, earlier, source = job.options, job.earlier, job.source
     check_job(options.model_copy(update={"previous": None}), source.summary, job.limits)  # its rows are in by now
-    check_memory(options, source.summary, machine_bytes())
-    job.settle_device(estimate_bytes(options, source.summary).tensors)
+    job.settle_device(check_memory(options, source.summary, machine_bytes()).tensors)
     job.notes += source.notes
 
     job.task, job.strata, labels = Task(), np.zeros(source.rows, np.int8), source.labels

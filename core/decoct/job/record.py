@@ -98,7 +98,7 @@ class Job:
         self.test, self.limits = test, limits or Limits()
         results = {name: _earlier_result(name, given.get(name)) for name in ("encoder_from", "previous")}
         self.earlier, self.previous = results.values()
-        self._own_kernel = None if isinstance(given.get("kernel", ""), str) else given.pop("kernel")
+        self.kernel = None if isinstance(given.get("kernel", ""), str) else Foreign(given.pop("kernel"))
         self.estimator = None if isinstance(given.get("learner", ""), str) else given.pop("learner")
         # The manifest is handed out, so it names an earlier job by its input's hash and never by a path.
         self.options = parse_options(given | {name: each and each.origin.sha256 for name, each in results.items()})
@@ -106,7 +106,7 @@ class Job:
             self.options = self.options.model_copy(update={"learner": check_estimator(self.estimator)})
         self.test_options = parse_test_options(test_options, test)
         choose_device(self.options.device)  # a card that is not there is refused before the data is read
-        if self._own_kernel is not None and (
+        if self.kernel is not None and (
             "kernel" not in self.options.traits.own_options or self.options.bandwidth != "auto"
         ):
             raise InputError("A gpytorch kernel applies to method='bdc' only, and takes no bandwidth: it has its own.")
@@ -114,7 +114,7 @@ class Job:
 
     def settle_device(self, needed_bytes: int) -> None:
         self.device, notes = choose_device(self.options.device, needed_bytes)
-        self.kernel = None if self._own_kernel is None else Foreign(self._own_kernel, self.device)
+        self.kernel = self.kernel and self.kernel.to(self.device)
         self.generator = torch.Generator(self.device).manual_seed(self.options.seed)  # all of torch's randomness
         self.notes += notes
 

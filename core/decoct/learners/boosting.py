@@ -11,7 +11,7 @@ from decoct.tasks.task import Task
 
 ROUNDS = 100
 PATIENCE = 15
-MOST_BINS = 2**13
+USUAL_BINS, MOST_BINS = 255, 2**12  # for a column, and for all together
 # Fits run side by side. On macOS a second thread would also crash, since LightGBM and torch each load an OpenMP.
 ALWAYS = {"num_threads": 1, "verbose": -1, "force_col_wise": True}
 
@@ -34,7 +34,7 @@ def boosting_settings(outputs: int) -> dict[str, Any]:
 
 def affordable_bins(continuous: int) -> dict[str, int]:
     """For a booster that need not be the default one. On many continuous columns it spends its time on their bins."""
-    return {"max_bin": max(15, min(255, MOST_BINS // max(1, continuous)))}
+    return {"max_bin": max(15, min(USUAL_BINS, MOST_BINS // max(1, continuous)))}
 
 
 def trees_per_round(task: Task) -> int:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import torch
 from torch import Tensor
 
 from decoct.learners.stand_in import PointsAndBatch
 from decoct.numerics.distances import head
 from decoct.numerics.kernels.ntk import NTK, scaled_ntk
-from decoct.numerics.kernels.sums import kernel_sums
+from decoct.numerics.kernels.sums import kernel_matrix, kernel_sums
 from decoct.numerics.solve import ridge, solve
 
 LEAST_NOISE = 1e-6  # relative to the prior variance, as every noise here is
@@ -22,12 +23,20 @@ def noises(m: int) -> tuple[float, ...]:
     return NOISES if m <= MANY_POINTS else (USUAL_NOISE,)
 
 
+def evenly_spaced(rows: Tensor, count: int | None) -> Tensor:
+    """Or all, without a count."""
+    if count is None or count >= len(rows):
+        return rows
+    return rows[torch.arange(count, device=rows.device) * len(rows) // count]
+
+
 @dataclass(frozen=True)
 class Predictor:
-    """The GP's two settings."""
+    """The GP's settings."""
 
     bias: float
     noise: float
+    basis: int | None = None  # where so many evenly spaced points settle the others' values
 
     @classmethod
     def tuned(cls, points: Tensor, values: Tensor, latents: Tensor, truth: Tensor) -> "Predictor":
@@ -40,8 +49,8 @@ class Predictor:
 
     def given(self, points: Tensor, values: Tensor) -> Callable[[Tensor], Tensor]:
         """The map from latents (n, p) to the posterior means (n, c), given `values` (m, c) at the points."""
-        kernel, points = NTK(self.bias), points.double()
-        coefficients = solve(kernel(points, points), values, self.noise)
+        kernel, points = NTK(self.bias), evenly_spaced(points, self.basis).double()
+        coefficients = solve(kernel_matrix(kernel, points), evenly_spaced(values, self.basis), self.noise)
         return partial(_means, kernel, points, coefficients)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from decoct.learners.boosting import boosting_settings, train_boosters
+from decoct.learners.boosting import USUAL_BINS, boosting_settings, train_boosters
 from decoct.tasks.task import Task
 
 MOST_LEAVES = 64
@@ -20,16 +20,19 @@ class FrozenBooster:
     There p is the answer so far and h its slope. Two classes have one score, and otherwise each output has its own.
     """
 
-    def __init__(self, task: Task, x: np.ndarray, targets: np.ndarray, asked: np.ndarray, *, deep: bool) -> None:
+    def __init__(
+        self, task: Task, x: np.ndarray, targets: np.ndarray, asked: np.ndarray, *, deep: bool, **more: int
+    ) -> None:
         settings, self._m, self._classified = boosting_settings(task.outputs), len(x), task.classes is not None
         if deep:
             rounds = max(settings["n_estimators"] * DEEP_ROUNDS, min(settings["n_estimators"], 10))
             settings = DEEP | {"n_estimators": round(rounds), "learning_rate": 0.3, "reg_lambda": 1.0}
-            x, asked = _as_xgboost_splits(x, asked)
+            if more.get("max_bin", USUAL_BINS) >= USUAL_BINS:  # coarser bins move a split further than that does
+                x, asked = _as_xgboost_splits(x, asked)
         self._two = self._classified and task.outputs == 2
         values = task.values(torch.from_numpy(targets)).numpy()
         self._rate, self._y = settings["learning_rate"], values.T[1:] if self._two else values.T
-        self._leaves = _leaves(train_boosters(task, x, targets, settings), np.r_[x, asked], len(self._y))
+        self._leaves = _leaves(train_boosters(task, x, targets, settings | more), np.r_[x, asked], len(self._y))
         means = self._y.mean(1, keepdims=True)
         start = np.log(means.clip(1e-9) / ((1 - means).clip(1e-9) if self._two else 1)) if self._classified else means
         scores, self._rounds = np.repeat(start.astype(np.float32), len(x) + len(asked), 1), []

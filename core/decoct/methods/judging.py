@@ -12,7 +12,6 @@ from decoct.methods.contract import Problem
 from decoct.progress import Tick
 
 FEWEST_VALIDATION_ROWS = 30
-TRIAL_DRAWS = 3
 
 
 def can_judge(problem: Problem) -> bool:
@@ -34,7 +33,7 @@ def standings(
     """Of `sets` in the form of `data`, which holds all of the problem's rows: in one learner, or in all."""
     options, cut = problem.options.model_copy(update={"learner": learner or "any"}), len(data.x) - problem.judging
     strata = problem.task.strata(problem.targets[:cut]).cpu().numpy()
-    draws = random_draws(strata, problem.counts, options.ipc is not None, options.seed + 1)[:TRIAL_DRAWS]
+    draws = random_draws(strata, problem.counts, options.ipc is not None, options.seed + 1)[:-1]  # a choice needs fewer
     scorer = Scorer(
         problem.task,
         problem.metric,

@@ -23,9 +23,11 @@ OFFERS_PER_ROW = 4  # synthetic ones, at most
 PASSES = 8
 
 
-def pick_rows(problem: Problem, maker: RowMaker, rng: np.random.Generator, tick: Tick) -> Drafts:
+def pick_rows(
+    problem: Problem, maker: RowMaker, rng: np.random.Generator, tick: Tick, per_point: float = OFFERS_PER_POINT
+) -> Drafts:
     real, pieces = problem.options.output == "rows", list(parts(problem.rows, problem.members, problem.counts))
-    per_point = max(OFFERS_PER_POINT, problem.scaled(FEWEST_OFFERS, 0.5) / problem.m)
+    per_point = max(per_point, problem.scaled(FEWEST_OFFERS, 0.5) / problem.m)
     sizes = [min(round(per_point * each.m), len(each.rows) * (1 if real else OFFERS_PER_ROW)) for each in pieces]
     places = [
         torch.arange(size, device=maker.device) % len(each.rows) for each, size in zip(pieces, sizes, strict=True)
@@ -69,7 +71,7 @@ class Herder:
             features = self._features(self._ranks[rows], problem.targets[rows])
             self._owe(problem.targets[rows], features * (piece.m * weights[:, None]))
         strata, data = problem.task.strata(targets), problem[piece.rows]
-        gram = self._kernel(offers, offers) + (seen @ seen.T) * (1 + (strata[:, None] == strata))
+        gram = self._kernel(offers, offers).addcmul_(seen @ seen.T, 1.0 + (strata[:, None] == strata))
         means = kernel_sums(
             self._kernel, offers, with_labels(data.rows, data.targets), piece.weights, part(tick, 0, 0.3)
         )

@@ -1,12 +1,17 @@
 """Which device a job runs on, and what it can do."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from decoct.errors import InputError, OutOfMemory
+
+HUGE_BYTES = 2**22  # from which numpy asks for huge pages
+ALIGNMENT = 64  # torch's own. MKL's rounding depends on it, and a seed must repeat.
 
 
 def choose_device(name: str, needed_bytes: int = 0) -> tuple[torch.device, list[str]]:
@@ -43,6 +48,14 @@ def explaining_a_full_card() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise OutOfMemory("The GPU ran out of memory. Lower m, p or effort, or give device='cpu'.") from error
+
+
+def large_empty(like: Tensor, *shape: int) -> Tensor:
+    """`like.new_empty(shape)`. numpy asks Linux for huge pages, which are first filled five times as fast."""
+    if like.device.type != "cpu" or (size := math.prod(shape) * like.element_size()) < HUGE_BYTES:
+        return like.new_empty(shape)
+    space = torch.from_numpy(np.empty(size + ALIGNMENT, np.uint8))
+    return space[-space.data_ptr() % ALIGNMENT :][:size].view(like.dtype).view(shape)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -18,10 +18,11 @@ def kmeans(rows: Tensor, k: int, generator: Generator, tick: Tick) -> Tensor:
     for step in range(LLOYD_STEPS):
         tick(0.5 + 0.5 * step / LLOYD_STEPS)
         owners = nearest(rows, centres)
-        sums = torch.zeros_like(centres)
+        sums, counts = torch.zeros_like(centres), centres.new_zeros(k, 1)
         for tile, some in zip(rows.split(size), owners.split(size), strict=True):
-            sums.addmm_((torch.arange(k, device=rows.device)[:, None] == some).float(), tile)
-        counts = torch.bincount(owners, minlength=k)[:, None]
+            members = (torch.arange(k, device=rows.device)[:, None] == some).float()
+            sums.addmm_(members, tile)
+            counts += members.sum(1, keepdim=True)  # `bincount` would wait on the host
         centres = torch.where(counts > 0, sums / counts.clamp(min=1), centres)
     return centres
 

@@ -3,9 +3,12 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
 import decoct
+from answers import gaussian_mmd
+from decoct.encoders.choice import Judge
 from decoct.encoders.interface import Training
 from decoct.encoders.layers import run
 from decoct.encoders.pca import balanced, principal_axes
@@ -49,6 +52,16 @@ def test_p_auto_keeps_narrow_data_whole_and_finds_the_rank_of_wide_data():
     curve = {each["p"]: each["rmmd"] for each in wide.diagnostics["p_curve"]}
     assert wide.points.shape[1] == wide.options["p"] == 8
     assert curve[2] > curve[4] > 0.02 > curve[8]
+
+
+def test_the_curve_is_the_mmd_from_rows_to_their_projections():
+    x = np.random.default_rng(0).normal(size=(300, 12)) * np.arange(1, 13) + 50
+    rows = torch.tensor(x, dtype=torch.float32)
+    training = Training(rows, rows[:, :0], Task(), None, "normal", torch.Generator(), silent, 0)
+    for each in Judge(training, 10).linear_curve(principal_axes(training, 8), [2, 8]):
+        pca = PCA(each["p"]).fit(x)
+        expected = gaussian_mmd(x, pca.inverse_transform(pca.transform(x)), np.median(pdist(x)))
+        assert each["rmmd"] == pytest.approx(expected, rel=0.01)
 
 
 def test_p_auto_for_ld_follows_the_score():

@@ -13,6 +13,7 @@ import decoct
 import decoct.job.memory
 from answers import gaussian_mmd, mixture_mmd, random_rows_mmd
 from decoct.methods.bdc.sketch import Sketch, thinned
+from decoct.methods.herding import herd
 from decoct.methods.parts import parts
 from decoct.numerics.kernels.mmd import mmd
 from decoct.numerics.kernels.radial import Gaussian
@@ -145,12 +146,30 @@ def test_weights_and_indices_count_every_row_also_beyond_the_sample(monkeypatch)
     np.testing.assert_allclose(distances[result.indices, range(20)], distances.min(0), atol=1e-3)
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_exchange_within_a_cell_improves_on_herded_rows(seed, device):
+    generator = torch.Generator(device).manual_seed(seed)
+    rows, cells = torch.randn(60, 2, generator=generator, device=device), torch.arange(60, device=device) % 2
+    gram = Gaussian([1.0])(rows, rows)
+    given, shunned = gram.clone(), torch.arange(60, device=device) >= 50
+    picks = herd(given, gram.mean(1), cells, 4, 64, generator, silent, shunned).tolist()
+    assert torch.equal(given, gram) and len(set(picks)) == 4 and max(picks) < 50
+    assert [each % 2 for each in picks] == [0, 1, 0, 1]
+    x = rows.cpu().numpy()
+    others = (
+        [*picks[:at], new, *picks[at + 1 :]] for at in range(4) for new in range(at % 2, 50, 2) if new not in picks
+    )
+    assert gaussian_mmd(x, x[picks], 1.0) <= min(gaussian_mmd(x, x[each], 1.0) for each in others) + 1e-5
+
+
 def test_thinned_rows_keep_the_kernel_mean_of_unequal_classes():
     rows = torch.randn(6000, 4, generator=torch.Generator().manual_seed(0))
     rows[5000:] += 2
     (piece,) = parts(rows, torch.arange(6000).split(5000), [5, 5])
     kernel, asked = Gaussian([2.0]), rows[::60]
-    some, weights = thinned(kernel, rows[piece.rows], piece, 1000, silent)
+    weights = thinned(kernel, rows, piece, 1000, silent)
+    some = rows[piece.rows[: len(weights)]]
     truth = (kernel(asked, rows[:5000]).mean(1) + kernel(asked, rows[5000:]).mean(1)) / 2
     ours, plain = ((each - truth).abs().mean() for each in (kernel(asked, some) @ weights, kernel(asked, some).mean(1)))
     assert len(some) == 1000 and ours < plain / 10

@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 
 import numpy as np
@@ -15,9 +16,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 import decoct
+from decoct.evaluation.scorer import Examples
 from decoct.learners.gaussian_process import NOISES
+from decoct.learners.learner import Setting
+from decoct.learners.parallel import side_by_side
 from decoct.methods.ld.posterior import LOGIT_VARIANCE, SparsePosterior
 from decoct.methods.ld.starts import dpp
+from decoct.methods.ld.teacher import teach
 from decoct.numerics.kernels.ntk import scaled_ntk
 from decoct.numerics.kmeans import kmeans
 from decoct.progress import silent
@@ -59,6 +64,29 @@ def test_the_softmax_posterior_is_logistic_regression_on_the_kernel_features():
     theirs = LogisticRegression(C=strength, fit_intercept=False, max_iter=1000).fit(features, y)
     ours = posterior_of(x, y, points, 3).softmax(silent).softmax(1)
     np.testing.assert_allclose(ours, theirs.predict_proba(factor), atol=0.03)
+
+
+def test_a_large_set_gets_the_posterior_of_its_basis_at_every_point(monkeypatch):
+    x = torch.randn(400, 3, generator=torch.Generator().manual_seed(0))
+    y, points, kernel = x[:, :1].sin(), x[:80], scaled_ntk(x)
+    basis, means = points[::4].double(), posterior_of(x, y, points[::4]).gaussian()[0]
+    monkeypatch.setattr(sys.modules[SparsePosterior.__module__], "BASIS_POINTS", 20)
+    monkeypatch.setattr(sys.modules[SparsePosterior.__module__], "CROSS_NUMBERS", 400 * 20)
+    expected = kernel(points.double(), basis).numpy() @ np.linalg.solve(kernel(basis, basis), means)
+    posterior = posterior_of(x, y, points)
+    np.testing.assert_allclose(soft := posterior.gaussian()[0], expected, atol=1e-3)
+    np.testing.assert_allclose(posterior.predictor.given(points, soft)(points), expected, atol=1e-3)
+
+
+def test_a_teacher_with_fewer_trees_still_finds_the_classes(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(5000, 4)).astype(np.float32)
+    data, task = Examples(x, (x[:, :1] * x[:, 1:2] + x[:, 2:3] > 0).astype(np.float32)), Classes(np.arange(2))
+    setting, answers = Setting(task, 500, 0, torch.device("cpu")), []
+    for cells in (4_000, 2**21):
+        monkeypatch.setattr(sys.modules[teach.__module__], "TREE_CELLS", cells)
+        with side_by_side() as fits:
+            answers.append(teach(setting, data[:4000], data[4000:4500], x[4500:], 1, fits, silent, small=False).best)
+    assert not np.array_equal(*answers) and (answers[0].argmax(1) == data.targets[4500:, 0]).mean() > 0.96
 
 
 def test_kmeans_is_about_as_tight_as_scikit_learns():

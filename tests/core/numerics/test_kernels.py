@@ -16,7 +16,7 @@ from decoct.numerics.kernels.mmd import mmd, squared_mmd
 from decoct.numerics.kernels.ntk import NTK
 from decoct.numerics.kernels.quadratic import Quadratic
 from decoct.numerics.kernels.radial import Gaussian, InverseMultiquadric, Laplace
-from decoct.numerics.kernels.sums import kernel_sums, mean_products
+from decoct.numerics.kernels.sums import kernel_matrix, kernel_sums, mean_products
 from decoct.numerics.solve import solve
 
 
@@ -113,6 +113,20 @@ def test_tiled_sums_match_the_whole_matrix_and_never_hold_it():
     torch.testing.assert_close(kernel_sums(Watched([1.0]), a, a, weights), whole @ weights)
     torch.testing.assert_close(mean_products(Watched([1.0]), a, weights), weights.T @ whole @ weights)
     assert max(sizes) <= 1024**2
+
+
+def test_a_matrix_from_half_its_tiles_is_the_whole_one():
+    x = rows(1100, 3)
+    matrix = kernel_matrix(Gaussian([1.5]), x)
+    np.testing.assert_allclose(matrix, RBF(1.5)(x), atol=1e-12)
+    assert matrix.data_ptr() % 64 == 0  # or MKL may round differently from one run to the next
+
+
+def test_solving_leaves_the_matrix_as_it_was():
+    matrix, right = Gaussian([1.0])(rows(20, 3), rows(20, 3)), rows(20, 2, seed=1)
+    given = matrix.clone()
+    np.testing.assert_allclose(solve(given, right, 0.1), np.linalg.solve(matrix + 0.1 * torch.eye(20), right), 1e-5)
+    assert torch.equal(given, matrix)
 
 
 def test_mmd_between_two_rows_has_its_closed_form():

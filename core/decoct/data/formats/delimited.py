@@ -26,11 +26,11 @@ from decoct.data.formats.layout import (
 from decoct.data.formats.parts import Part, check_names, join_parts
 from decoct.data.formats.text import CHUNK_BYTES, HEAD_BYTES, LONGEST_LINE, TextFile, lines_before
 from decoct.data.limits import Limits
+from decoct.data.parallel import in_parallel
 from decoct.data.preparation import Preparation
 from decoct.data.tables import cells
 from decoct.data.tables.kinds import may_hold_codes
 from decoct.data.tables.numbers import DIGITS, PADDED, SHORTEST_CODE
-from decoct.data.tables.store import in_parallel
 from decoct.data.tables.table import Batches, Table, simple_batch
 from decoct.errors import InputError
 from decoct.options import ReadOptions

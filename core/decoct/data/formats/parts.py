@@ -10,10 +10,11 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from decoct.data.formats.archives import refusing_damage
+from decoct.data.parallel import in_parallel
 from decoct.data.roles import listed
 from decoct.data.tables import cells
 from decoct.data.tables.spellings import infer
-from decoct.data.tables.store import batch_rows, in_parallel
+from decoct.data.tables.store import batch_rows
 from decoct.data.tables.table import Batches
 from decoct.errors import InputError
 from decoct.options import ReadOptions

@@ -3,41 +3,18 @@
 import mmap
 import tempfile
 import weakref
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
-from typing import IO, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
 BATCH_CELLS = 2**21  # about 16 MB: few calls per column, and little held at once
 MOST_MAPPED = 32  # batches at once, since each mapping holds a file descriptor
-MOST_THREADS = 8  # each holds a batch or two
 
 
 def batch_rows(columns: int) -> int:
     return max(256, min(BATCH_CELLS // max(columns, 1), 2**17))
-
-
-def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
-    """`map` on Arrow's number of threads. Unlike `Executor.map`, it reads only a few items ahead."""
-    threads, items = min(pa.cpu_count(), MOST_THREADS), iter(items)
-    if len(first := list(islice(items, 2))) < 2:  # not worth a thread
-        yield from map(work, first)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Answer]] = deque()
-        for item in chain(first, items):
-            running.append(pool.submit(work, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 class BatchStore:

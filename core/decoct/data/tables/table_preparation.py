@@ -61,16 +61,16 @@ class TablePreparation(Preparation):
         return {"kind": "table", **self.plan.model_dump()}
 
     def apply(self, raw: Raw) -> np.ndarray:
-        frame = as_frame(raw)
-        result = np.zeros((len(frame), self.width), np.float32)
-        for block in blocks(len(frame), 1, batch_rows(frame.shape[1])) if self.width else ():
-            rows = frame if block.stop - block.start == len(frame) else frame.iloc[block]
-            self._fill(result[block], self._find(rows, self.plan.features))
+        rows = raw if isinstance(raw, pa.RecordBatch) else as_frame(raw)
+        result = np.zeros((len(rows), self.width), np.float32)
+        for block in blocks(len(rows), 1, batch_rows(rows.shape[1])) if self.width else ():
+            some = rows if block.stop - block.start == len(rows) else getattr(rows, "iloc", rows)[block]
+            self._fill(result[block], self._find(some, self.plan.features))
         return result
 
     def texts(self, raw: Raw) -> list[str]:
         assert self.plan.text is not None
-        (column,) = self._find(as_frame(raw), [self.plan.text]).values()
+        (column,) = self._find(raw, [self.plan.text]).values()
         return cells.as_text(column).fill_null("").to_pylist()
 
     def restore(self, numbers: np.ndarray, labels: np.ndarray | None = None) -> Raw:
@@ -88,7 +88,7 @@ class TablePreparation(Preparation):
         return self.frame_of(written, len(numbers), labels)
 
     def features_of(self, raw: Raw) -> dict[str, pa.Array]:
-        return self._find(as_frame(raw), self.plan.features)
+        return self._find(raw, self.plan.features)
 
     def frame_of(self, features: dict[str, pa.Array], rows: int, labels: np.ndarray | None) -> pd.DataFrame:
         """With the labels, and with the columns that are not data."""
@@ -146,8 +146,9 @@ class TablePreparation(Preparation):
             ones = starts + slots
             result.reshape(-1)[span.start :][ones if slots.min() >= 0 else ones[slots >= 0]] = 1
 
-    def _find(self, frame: pd.DataFrame, wanted: list[str]) -> dict[str, pa.Array]:
-        batch = to_batch(frame)
+    def _find(self, raw: Raw, wanted: list[str]) -> dict[str, pa.Array]:
+        """A batch is a source's own, whose columns are simple already."""
+        batch = raw if isinstance(raw, pa.RecordBatch) else to_batch(as_frame(raw))
         found = dict(zip(self._as_trained(batch.schema.names, wanted), batch.columns, strict=True))
         # These rows' vectors may all be empty, or as short as some of the training data's.
         vectors = {cells.vector_of(name): column.null_count == len(column) for name, column in found.items()}

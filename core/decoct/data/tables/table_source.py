@@ -58,6 +58,10 @@ class TableSource(Source):
     def take(self, index: slice | np.ndarray) -> pd.DataFrame:
         return self.table.frame(index if self.kept is None else self.kept[index])
 
+    def stored(self, index: np.ndarray) -> pa.RecordBatch:
+        rows = self.table.store.take(self.positions(index))
+        return pa.record_batch([cells.joined(each) for each in rows.columns], names=rows.column_names)
+
     def whole_rows(self, index: np.ndarray) -> pd.DataFrame:
         rows = self.table.store.take(self.positions(index))
         columns = {

@@ -3,11 +3,12 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decoct.data.parallel import in_parallel
 from decoct.data.tables import cells
 from decoct.data.tables.numbers import DIGITS, PADDED, are_codes
 from decoct.data.tables.parsing import Settled, parse_column, settle, stray_message
 from decoct.data.tables.spellings import Spelling, infer, without_empties
-from decoct.data.tables.store import BatchStore, in_parallel
+from decoct.data.tables.store import BatchStore
 from decoct.options import ReadOptions
 
 VALUES_SEEN = 4096  # distinct values that decide a column's type, drawn evenly from all batches

@@ -20,7 +20,7 @@ from decoct.numerics.kernels.sums import uniform
 from decoct.progress import Tick
 
 DECODER_STEPS = 40
-DECODER_BATCH = 1_024  # of the rows, and of the points
+DECODER_BATCH, DECODER_POINTS = 512, 1_024  # in a step. Twice as many rows came no nearer.
 DECODER_WIDTHS = (1.3, 0.45)  # times the median distance; one width alone gets gamed
 DECODER_RATE = 0.2  # times the rows' spread, per step and for the whole correction
 DECODER_MOMENTUM = 0.7  # the usual 0.9 still overshoots at the end of so few steps
@@ -43,7 +43,7 @@ def fit_decoder(problem: Problem, domain: Domain, points: Tensor, tick: Tick) ->
 
     def loss(done: Tensor) -> Tensor:
         batch = rows[(first + (done * steps).round().long() * DECODER_BATCH) % len(rows)]
-        some = torch.randperm(len(points), generator=problem.generator, device=device)[:DECODER_BATCH]
+        some = torch.randperm(len(points), generator=problem.generator, device=device)[:DECODER_POINTS]
         decoded = torch.addmm(plain[some] + bias, inputs[some], weight).clamp(low, high)
         # Giving each batch the data's own mean removes most of its sampling noise.
         return mmd_loss(kernel, decoded - centre, batch.sub_(batch.mean(0)), uniform(batch))

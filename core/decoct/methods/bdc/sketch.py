@@ -5,9 +5,10 @@ from functools import cached_property
 from torch import Tensor
 
 from decoct.methods.parts import Part
+from decoct.numerics.blocks import block_rows
 from decoct.numerics.kernels.base import Kernel
 from decoct.numerics.kernels.mmd import mmd_loss
-from decoct.numerics.kernels.sums import kernel_sums, uniform
+from decoct.numerics.kernels.sums import kernel_matrix, kernel_sums, uniform
 from decoct.numerics.solve import solve
 from decoct.progress import Tick
 
@@ -15,19 +16,21 @@ SKETCH_RIDGE = 1e-4  # keeps the weights small enough to be summed in float32
 ANCHORS = 256
 
 
-def thinned(kernel: Kernel, rows: Tensor, piece: Part, size: int, tick: Tick) -> tuple[Tensor, Tensor]:
-    """The first `size` of a part's rows, weighted so that their kernel mean is that of all the rows at a few anchors.
+def thinned(kernel: Kernel, places: Tensor, piece: Part, size: int, tick: Tick) -> Tensor:
+    """Weights for the first `size` of a part's rows, which give them the kernel mean of all its rows at a few anchors.
 
-    That removes most of a sample's error, for a pass over the rows at the anchors alone.
+    That removes most of a sample's error, for a pass over the rows' `places` (n, k) at the anchors alone.
     """
-    if len(rows) <= 2 * size:
-        return rows, piece.weights
-    anchors, some, cells = rows[:ANCHORS], rows[:size], piece.cells[:size]
+    if len(piece.rows) <= 2 * size:
+        return piece.weights
+    some, cells = places[piece.rows[:size]], piece.cells[:size]
     shares = piece.weights[:size] * piece.cells.bincount()[cells] / cells.bincount()[cells]
-    features = kernel(anchors, some).double()
-    gap = kernel_sums(kernel, anchors, rows, piece.weights, tick) - features @ shares.double()
+    anchors, features = some[:ANCHORS], kernel(some[:ANCHORS], some).double()
+    blocks = zip(*(each.split(block_rows(places.shape[1])) for each in (piece.rows, piece.weights)), strict=True)
+    gap = sum(kernel_sums(kernel, anchors, places[rows], weights, tick) for rows, weights in blocks)
+    gap = gap - features @ shares.double()
     features -= features.mean(1, keepdim=True)
-    return some, shares + (solve(features @ features.T, gap[:, None], SKETCH_RIDGE)[:, 0] @ features).float()
+    return shares + (solve(features @ features.T, gap[:, None], SKETCH_RIDGE)[:, 0] @ features).float()
 
 
 class Sketch:
@@ -38,9 +41,9 @@ class Sketch:
 
     def __init__(self, kernel: Kernel, rows: Tensor, weights: Tensor, size: int, tick: Tick) -> None:
         self.kernel, self.landmarks = kernel, rows[:size]
-        self.gram = kernel(self.landmarks, self.landmarks)
-        self.means = kernel_sums(kernel, self.landmarks, rows, weights, tick)
-        self._exact_weights = weights if len(rows) <= size else None
+        self.gram, self._exact_weights = kernel_matrix(kernel, self.landmarks), weights if len(rows) <= size else None
+        beyond = kernel_sums(kernel, self.landmarks, rows[size:], weights[size:], tick)
+        self.means = beyond + self.gram @ weights[:size]
 
     @cached_property
     def weights(self) -> Tensor:

@@ -1,6 +1,5 @@
 """Latent distillation: the inducing points of a Gaussian process, which train other learners."""
 
-from decoct.learners.gaussian_process import LEAST_NOISE, Predictor
 from decoct.methods.contract import Distilled, Problem
 from decoct.methods.ld.posterior import SparsePosterior
 from decoct.methods.ld.revising import needs_revising, revised_rows
@@ -22,7 +21,6 @@ def ld(problem: Problem, tick: Tick) -> Distilled:
     form, (means, elbo) = task.mean_form if on_elbo else task.best_form, posterior.gaussian()
     if form == "logits":
         means = posterior.softmax(part(tick, 0.95, 1))
-    predictor = Predictor(posterior.kernel.bias, LEAST_NOISE)  # the soft labels are already its means
     return Distilled(
-        points, chosen, problem.codec, losses, predictor, means, form, diagnostics={"elbo": elbo}, cells=cells
+        points, chosen, problem.codec, losses, posterior.predictor, means, form, diagnostics={"elbo": elbo}, cells=cells
     )

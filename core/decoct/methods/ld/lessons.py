@@ -93,9 +93,10 @@ class Lessons:
         """The loss is the log of the mean gap to the teacher over random rows', plus what is worse than theirs."""
         syllabus, (usual_gaps, usual_slips, usual_divergence) = self._syllabus, self._usual
         exam = self._pupils.sit(syllabus.examples(selection), syllabus.rows.x[judges], self._fits, tick)
-        gaps = self._pupils.gaps(exam, syllabus.truth[judges])
-        divergence = self._pupils.divergence(exam, syllabus.truth[judges]) / max(usual_divergence, 1e-6)
-        behind = np.r_[gaps - usual_gaps, self._pupils.slips(exam, syllabus.truth[judges]) - usual_slips]
+        truth = syllabus.truth[judges]
+        gaps = self._pupils.gaps(exam, truth)
+        divergence = self._pupils.divergence(exam, truth) / max(usual_divergence, 1e-6)
+        behind = np.r_[gaps - usual_gaps, self._pupils.slips(exam, truth) - usual_slips]
         setbacks = behind.clip(0).sum() / usual_gaps.mean() + max(0, divergence - (1 + DIVERGENCE) / 2)
         loss = math.log(gaps.mean() / usual_gaps.mean()) + CALIBRATION * math.log(divergence or 1) + float(setbacks)
         return Marked(selection, judges, exam, loss, divergence)

@@ -20,6 +20,7 @@ from decoct.progress import Tick
 
 POOL_ROWS, POOL_NUMBERS = 24_576, 2**24
 ROWS_PER_POINT = 6  # in the pool of a large set
+PLAIN_OFFERS = 3  # for each point of a large set, whose herded rows are only a start and a fallback
 RAREST = 0.3  # a class has at least this share of what it would have if all were equal
 
 
@@ -88,7 +89,7 @@ class RowPool(Pool):
     def plain(self, rng: np.random.Generator, tick: Tick) -> Drafts:
         """Herded, where it may have to serve every learner."""
         if self._problem.learner is None:
-            return pick_rows(self._problem, self._maker, rng, tick)
+            return pick_rows(self._problem, self._maker, rng, tick, PLAIN_OFFERS)
         if self.real:
             return super().plain(rng, tick)
         strata, counts = self._maker.strata[: len(self._problem.rows)], np.array(self._problem.counts)

@@ -11,7 +11,7 @@ from decoct.evaluation.metrics import METRICS
 from decoct.evaluation.plans import workload
 from decoct.evaluation.scorer import Examples
 from decoct.evaluation.trial import shortfall
-from decoct.learners.boosting import BOOSTING
+from decoct.learners.boosting import BOOSTING, affordable_bins
 from decoct.learners.learner import Learner, Setting
 from decoct.learners.leaves import FrozenBooster
 from decoct.learners.parallel import Fits
@@ -46,11 +46,12 @@ class Pupils:
     metric: MetricName
     boosted: bool  # whether boosting is served, as LightGBM and XGBoost do it
     others: list[Learner]
+    bins: dict[str, int]  # the boosters' setting for those
 
     def sit(self, rows: Examples, asked: np.ndarray, fits: Fits, tick: Tick) -> Exam:
         task, kinds = self.setting.task, (False, True) if self.boosted else (True,)
         work: list[Callable[[], Any]] = [
-            partial(FrozenBooster, task, rows.x, rows.targets, asked, deep=deep) for deep in kinds
+            partial(FrozenBooster, task, rows.x, rows.targets, asked, deep=deep, **self.bins) for deep in kinds
         ]
         found: list[Any] = fits.run(
             [*work, *(partial(each.answers, self.setting, rows.x, rows.targets, asked) for each in self.others)], tick
@@ -101,4 +102,5 @@ def pupils_for(
         others = [each for each in others if task.outputs <= each.most_outputs.get(task.name, task.outputs)]
     work = replace(workload(problem.m, like, task), tests=judges)
     seconds = (boosted + DEEP_COST) * BOOSTING.seconds(work) + sum(each.seconds(work) for each in others)
-    return Pupils(setting, problem.metric, boosted, others), seconds
+    bins = {} if small else affordable_bins(work.continuous)  # where a small set's splits fall matters to the row
+    return Pupils(setting, problem.metric, boosted, others, bins), seconds

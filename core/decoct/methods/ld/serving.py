@@ -20,8 +20,8 @@ from decoct.progress import Tick, part
 
 MOST_OUTPUTS = 128  # beyond it a booster takes too long to be in the loop
 FEW_POINTS = 256  # for each output. With more, moving them by gradients gains little, and misleads trees.
-LESSON_SECONDS = 4.5  # of one core, by the learners' estimates, and more for a set beyond `USUAL_SET`
-USUAL_SET = 2_000
+LESSON_SECONDS = 4.5  # of one core, by the learners' estimates
+USUAL_SET, GROWTH = 2_000, 0.5  # beyond that size, the seconds grow by this power of it
 FEWEST_STEPS, MOST_STEPS = 6, 200
 ROWS_PER_STEP = 40  # on little data, more steps only learn the teacher's errors
 LASTING = 0.4  # of a large set stays a fair sample: only boosting learns well from hard rows alone
@@ -74,7 +74,8 @@ def _taught(
     pupils, seconds = pupils_for(problem, setting, data.x, pace_for(m).judges, small=m <= SMALL_SET)
     # The steps follow from the sizes alone, so that a seed repeats.
     searches = m <= SMALL_SET and problem.learner is not None  # such a set goes on gaining from lucky steps
-    steps = min(LESSON_SECONDS * max(1 + searches, m / USUAL_SET) / seconds, MOST_STEPS, len(data.x) / ROWS_PER_STEP)
+    allowed = LESSON_SECONDS * max(1 + searches, (m / USUAL_SET) ** GROWTH)
+    steps = min(allowed / seconds, MOST_STEPS, len(data.x) / ROWS_PER_STEP)
     for each in (LEARNERS["boosting"], LEARNERS["forest"], LEARNERS["linear"], *pupils.others):
         each.model(setting)  # which loads its library
     with side_by_side() as fits:

@@ -1,5 +1,6 @@
 """The teacher: a strong model of all the rows. Its answers, and not the noisy labels, are what a set should teach."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,8 @@ OTHER_BUILDS: list[dict[str, Any]] = [
 MOST_TREES, SIMPLE_TREES, FOREST_TREES = 500, 100, 32
 ROWS_PER_LEAF = 30  # of the set, for each leaf of a simple tree
 BOOSTED_CELLS, QUICK_CELLS = 2**23, 2**20  # rows x width that a member learns from
+TREE_CELLS = 2**21  # rows x continuous columns. Beyond it a tree takes long, so there are fewer, with longer steps.
+QUICK_BINS = {"bin_construct_sample_cnt": 2**14}
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,22 @@ def teach(
     from scipy.optimize import nnls
 
     task, both = setting.task, np.r_[validation.x, asked]
-    per_round, bins = trees_per_round(task), affordable_bins(workload(len(data.x), data.x, task).continuous)
+    per_round, continuous = trees_per_round(task), workload(len(data.x), data.x, task).continuous
+    bins = affordable_bins(continuous)
+
+    def rows_for(cells: int) -> Examples:
+        return _first_rows(setting, data, round(work * cells / max(16, data.x.shape[1])))
 
     def on(cells: int, member: Callable[..., np.ndarray]) -> Callable[[], np.ndarray]:
-        rows = _first_rows(setting, data, round(work * cells / max(16, data.x.shape[1])))
+        rows = rows_for(cells)
         return partial(member, setting, rows.x, rows.targets, both)
 
     def boosted(cells: int, trees: int, **more: Any) -> Callable[[], np.ndarray]:
         rounds = max(1, min(trees, MOST_TREES // per_round))
         settings = BOOSTED | bins | {"n_estimators": rounds, "learning_rate": min(0.3, max(0.1, 20 / rounds))} | more
+        if (share := work * TREE_CELLS / max(1, len(rows_for(cells).x) * continuous)) < 1:
+            rate = min(0.3, settings["learning_rate"] / share**0.5)
+            settings |= {"n_estimators": math.ceil(share * rounds), "learning_rate": rate} | QUICK_BINS
         return on(cells, partial(_boosted, settings=settings | {"seed": setting.seed % 2**31}, validation=validation))
 
     members = [

@@ -1,6 +1,7 @@
 """The real rows as cells, their rules, and what a synthetic row must satisfy."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class RowMaker:
         `originals` are as in `Problem`. A row's copies are no evidence for a rule, and do not make it a common row.
         """
         self.originals, self.synthetic = originals, synthetic
+        self.boosters: dict[int, list[Any]] = {}  # by the number of rows that they were fitted to
         distinct = slice(None) if originals is None else np.unique(originals)
         self.preparation, self.task, self.device, self._coder = preparation, task, data.rows.device, coder
         self.features = len(coder.headings)  # the cells after these hold the labels

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from decoct.data.parallel import in_parallel
 from decoct.evaluation.plans import workload
 from decoct.learners.boosting import BOOSTING, affordable_bins, boosting_settings, train_boosters
 from decoct.methods.rows.drafts import Drafts
@@ -19,6 +20,7 @@ WAYS = (*["mix"] * 4, *["blend"] * 4, *["mix with any", "blend with any"] * 4)
 VARIANTS = 4  # of a row, among which the gentlest is chosen
 MODEL_ROWS = 8_192  # that the booster which tells this learns from, and fewer where they are wide
 MODEL_CELLS = 2**19
+ASKED_ROWS = 2_048  # in one thread
 
 
 def mixed_rows(
@@ -76,8 +78,13 @@ def _booster(maker: RowMaker, among: int) -> Callable[[np.ndarray], np.ndarray]:
     seen = maker.real[: min(among, MODEL_ROWS, MODEL_CELLS // min(maker.real.x.shape[1], 512))]
     bins = affordable_bins(workload(len(seen), seen.x, maker.task).continuous)
     settings = boosting_settings(maker.task.outputs) | bins
-    boosters = train_boosters(maker.task, seen.x, seen.targets, settings)
-    return lambda x: np.column_stack([each.predict(x, num_threads=1) for each in boosters])
+    if len(seen) not in maker.boosters:
+        maker.boosters[len(seen)] = train_boosters(maker.task, seen.x, seen.targets, settings)
+
+    def answers(x: np.ndarray) -> np.ndarray:
+        return np.column_stack([each.predict(x, num_threads=1) for each in maker.boosters[len(seen)]])
+
+    return lambda x: np.concatenate(list(in_parallel(answers, np.array_split(x, 1 + len(x) // ASKED_ROWS))))
 
 
 def _places(maker: RowMaker, rows: int) -> torch.Tensor:

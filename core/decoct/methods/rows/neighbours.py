@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from decoct.data.parallel import in_parallel
 from decoct.numerics.distances import HEAD_ROWS, squared_distances
 from decoct.numerics.regions import regions
 from decoct.progress import Tick
@@ -15,10 +16,14 @@ REGION_ROWS = 2_048  # a row's neighbours are sought in its own region of the da
 def ranks(cells: np.ndarray, real: np.ndarray) -> np.ndarray:
     """The share of some `real` rows below each cell, with equal ones counted half. An empty cell is the lowest."""
     found = np.empty(cells.shape, np.float32)
-    for at in range(cells.shape[1]):
+
+    def rank(at: int) -> np.ndarray:
         known, ours = (np.nan_to_num(each[:, at], nan=-np.inf) for each in (real[:HEAD_ROWS], cells))
         values, counts = np.unique(known, return_counts=True)
-        found[:, at] = np.interp(ours, values, (counts.cumsum() - counts / 2) / len(known))
+        return np.interp(ours, values, (counts.cumsum() - counts / 2) / len(known))
+
+    for at, column in enumerate(in_parallel(rank, range(cells.shape[1]))):
+        found[:, at] = column
     return found
 
 

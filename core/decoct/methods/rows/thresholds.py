@@ -25,5 +25,7 @@ class Thresholds:
         self._shares = (ordered[:, self._columns] > self._cuts).float().mean(0)
 
     def __call__(self, ranked: Tensor, responses: Tensor) -> Tensor:
-        features = ((ranked[:, self._columns] > self._cuts).float() - self._shares) * self._weights
-        return torch.cat([features, *(features * each[:, None] for each in responses.T[:RESPONSES].clamp(-3, 3))], 1)
+        cells = ranked.T.contiguous().index_select(0, self._columns).T  # whole columns are copied far faster
+        features = cells.gt_(self._cuts).sub_(self._shares).mul_(self._weights)
+        products = [features * each[:, None] for each in responses.T[:RESPONSES].clamp(-3, 3)]
+        return torch.cat([features, *products], 1) if products else features

@@ -1,11 +1,22 @@
-"""Weighted sums over a kernel matrix, a tile at a time, so that no n x n matrix is ever held."""
+"""A kernel matrix a tile at a time: whole, or as weighted sums for which it is never held."""
 
 import torch
 from torch import Tensor
 
 from decoct.numerics.blocks import TILE_SIDE
+from decoct.numerics.devices import large_empty
 from decoct.numerics.kernels.base import Kernel
 from decoct.progress import Tick, silent
+
+
+def kernel_matrix(kernel: Kernel, rows: Tensor) -> Tensor:
+    """k(rows, rows), of which only one half is computed. No gradient passes."""
+    side, matrix = TILE_SIDE[rows.device.type] // 2, large_empty(rows, len(rows), len(rows))
+    for start in range(0, len(rows), side):
+        span, end = slice(start, start + side), start + side
+        matrix[span, :end] = kernel(rows[span], rows[:end])
+        matrix[:start, span] = matrix[span, :start].T
+    return matrix
 
 
 def kernel_sums(kernel: Kernel, a: Tensor, b: Tensor, weights: Tensor, tick: Tick = silent) -> Tensor:

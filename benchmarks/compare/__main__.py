@@ -8,16 +8,19 @@ from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))  # for services.py, which starts a server
 from bench import Bench
-from sections import devices, interfaces, peers, shapes, targets
+from sections import devices, features, interfaces, launches, peers, shapes, targets
 
 ROOT = Path(__file__).parents[2]
 SECTIONS = {
     "peers": peers.run,
     "interfaces": interfaces.run,
+    "features": features.run,
+    "start-up": features.start_up,
     "shapes": shapes.run,
     "overheads": targets.overheads,
     "kernels": targets.kernels,
     "sample": targets.sample,
+    "launches": launches.run,
     "devices": devices.run,
 }
 

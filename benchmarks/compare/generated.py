@@ -9,6 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from quality import Examiner, Rows
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
+from sklearn.preprocessing import normalize
 
 Draw = Callable[[int, np.random.Generator], tuple[Rows, np.ndarray]]
 
@@ -31,6 +34,25 @@ def bent(width: int, classes: int = 10) -> Draw:
         factors, y = _factors(count, classes, rng)
         mix = np.random.default_rng(0).standard_normal((FACTORS, width), np.float32) / FACTORS**0.5
         return np.tanh(factors @ mix) + 0.2 * rng.random((count, width), np.float32), y
+
+    return draw
+
+
+def photographs(count: int, rng: np.random.Generator) -> tuple[Rows, np.ndarray]:
+    """The same waves, at 224 x 224."""
+    images, y = colour_images(count, rng)
+    return images.repeat(7, 1).repeat(7, 2), y
+
+
+def word_counts(width: int) -> Draw:
+    """Sparse rows of 80 words. A fifth of them are those of the row's class, and the rest follow Zipf's law."""
+
+    def draw(count: int, rng: np.random.Generator) -> tuple[Rows, np.ndarray]:
+        y, words = rng.permutation(count) % 10, (rng.zipf(1.15, (count, 80)) - 1) % width
+        words[:, :16] = 50 + 100 * y[:, None] + rng.integers(200, size=(count, 16))
+        words[0, -1] = width - 1  # a LIBSVM file is as wide as its last column
+        counts = sparse.coo_matrix((np.ones(words.size), (np.arange(count).repeat(80), words.ravel())), (count, width))
+        return normalize(counts.tocsr().log1p()), y
 
     return draw
 
@@ -62,7 +84,7 @@ def mixed_table(count: int, rng: np.random.Generator) -> tuple[Rows, np.ndarray]
 
 @dataclass(frozen=True)
 class Generated:
-    name: str  # with the format's extension. Only .npz and .csv hold the labels.
+    name: str  # with the format's extension. Only .npz, .csv and .svm hold the labels.
     rows: int
     draw: Draw
     test_rows: int = 10_000
@@ -79,7 +101,7 @@ class Generated:
         if not path.exists():
             folder.mkdir(parents=True, exist_ok=True)
             partial = path.with_stem("partial")
-            {".npy": self._npy, ".npz": self._npz, ".parquet": self._parquet, ".csv": self._csv}[path.suffix](partial)
+            getattr(self, f"_{path.suffix[1:]}")(partial)
             partial.rename(path)
         with path.open("rb", buffering=0) as file:
             while file.read(2**20):
@@ -108,6 +130,9 @@ class Generated:
         with pq.ParquetWriter(path, table(self.random_rows(1, 0)[0]).schema, use_dictionary=False) as writer:
             for x, _ in self._blocks():
                 writer.write_table(table(x))
+
+    def _svm(self, path: Path) -> None:
+        dump_svmlight_file(*self.draw(self.rows, np.random.default_rng(TRAINING_SEED)), str(path), zero_based=False)
 
     def _csv(self, path: Path) -> None:
         pd.concat(x.assign(**{LABEL: y}) for x, y in self._blocks()).to_csv(path, index=False)

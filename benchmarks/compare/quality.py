@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import torch
+from scipy.sparse import issparse
 from scipy.spatial.distance import pdist
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
@@ -70,6 +71,9 @@ class Examiner:
         """The accuracy of scikit-learn's logistic regression, as it comes, when trained on these raw rows."""
         if isinstance(rows, pd.DataFrame):
             learner, rows, test = make_pipeline(_table_coder(), LogisticRegression()), rows[list(self.rows)], self.rows
+        elif issparse(self.rows):  # over the columns that the rows use, since the others get no weight
+            used = np.unique(rows.nonzero()[1])
+            learner, rows, test = LogisticRegression(), rows[:, used], self.rows[:, used]
         else:
             learner, rows, test = LogisticRegression(), vectors(rows), vectors(self.rows)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from bench import Bench, head, row
 from cases import Failed, Outcome, run_tool
-from generated import LABEL, Generated, bent, colour_images, mixed_table
+from generated import LABEL, Generated, bent, colour_images, mixed_table, photographs, word_counts
 
-BDC, LD = {"method": "bdc"}, {"method": "ld"}
+BDC, LD, FEW = {"method": "bdc"}, {"method": "ld"}, {"m": 40}
 LONG, TEN_TIMES = "500,000 x 128, .npy", "5,000,000 x 128, .npy"
 # The title, the data, and the options of each job on it.
 SHAPES: list[tuple[str, Generated, list[dict[str, Any]]]] = [
@@ -20,10 +20,13 @@ SHAPES: list[tuple[str, Generated, list[dict[str, Any]]]] = [
     ("5,000 x 20,000", Generated("wide.npz", 5000, bent(20_000), test_rows=1000), [BDC, LD]),
     ("1,000,000 mixed rows, CSV", Generated("mixed.csv", 1_000_000, mixed_table), [LD | {"label": LABEL}]),
     ("20,000 colour images", Generated("colour.npz", 20_000, colour_images, test_rows=3000), [BDC, LD]),
+    ("1,000 images of 224 x 224", Generated("photos.npz", 1000, photographs, test_rows=300), [BDC | FEW, LD | FEW]),
+    ("10,000 x 200,000, sparse", Generated("words.svm", 10_000, word_counts(200_000), test_rows=1000), [LD | FEW]),
+    ("10,000 x 1,000,000, sparse", Generated("more.svm", 10_000, word_counts(10**6), test_rows=1000), [LD | FEW]),
     ("100,000 x 64, m = 5,000", Generated("many.npz", 100_000, bent(64)), [BDC | {"m": 5000}, LD | {"m": 5000}]),
     ("100,000 x 64, 1,000 classes", Generated("classes.npz", 100_000, bent(64, 1000)), [BDC, LD]),
 ]
-RANDOM_POINTS = 1000  # random sets are averaged until they hold this many rows, as small ones vary a lot
+RANDOM_POINTS, MOST_DRAWS = 1000, 4  # random sets are averaged until they hold this many rows, as small ones vary a lot
 QUICK_ROWS, QUICK_OPTIONS = 1000, {"m": 100, "effort": "low"}
 
 
@@ -55,7 +58,7 @@ def run(bench: Bench) -> None:
 def _quality(outcome: Outcome, data: Generated, method: str) -> tuple[str, str]:
     """The result's figure, and that of as many random rows: the test DMMD for BDC, and the accuracy for LD."""
     examiner, rows = data.examiner(), outcome.rows
-    randoms = [data.random_rows(len(rows), repeat) for repeat in range(1 + RANDOM_POINTS // len(rows))]
+    randoms = [data.random_rows(len(rows), repeat) for repeat in range(min(MOST_DRAWS, 1 + RANDOM_POINTS // len(rows)))]
     if method == "bdc":
         return f"{examiner.dmmd(np.asarray(rows)):.4f}", f"{mean(examiner.dmmd(x) for x, _ in randoms):.4f}"
     ours, random = examiner.learnt(rows, outcome.array("labels")), mean(examiner.learnt(*each) for each in randoms)

@@ -11,9 +11,9 @@ from contextlib import ExitStack
 
 
 def jobs() -> None:
-    import decoct  # noqa: I001 - before scikit-learn, as `decoct run` and the worker load it
-
     from sklearn.datasets import load_digits
+
+    import decoct
 
     x, y = load_digits(return_X_y=True)
     images = x.reshape(-1, 8, 8)

@@ -1,6 +1,5 @@
 """Distil a large data set into a few hundred points that stand in for it."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +15,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Cancelled", "DecoctError", "Diverged", "InputError", "OutOfMemory", "Unavailable"]
 __all__ += ["Distiller", "Limits", "Options", "Progress", "Result", "distill", "load"]
-
-# By default an idle OpenMP thread spins 300,000 times. Where its partner waits for a core, a job then takes ten times
-# as long. The library reads this once, as it loads.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 # Loaded on first use, so that the API process, the client and `decoct --help` never import torch.
 _HOMES = {

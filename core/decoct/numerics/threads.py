@@ -10,6 +10,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from decoct.machine import machine_cores
+from decoct.numerics.spinning import spinning_only_on_free_cores
 
 _cores = cache(machine_cores)  # reading the limits takes longer than a small `predict`
 
@@ -28,4 +29,5 @@ def within_cores() -> Iterator[None]:
             if pa.cpu_count() > cores:
                 restore.callback(pa.set_cpu_count, pa.cpu_count())
                 pa.set_cpu_count(cores)
-        yield
+        with spinning_only_on_free_cores():
+            yield

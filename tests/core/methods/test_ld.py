@@ -72,7 +72,7 @@ def test_a_large_set_gets_the_posterior_of_its_basis_at_every_point(monkeypatch)
     basis, means = points[::4].double(), posterior_of(x, y, points[::4]).gaussian()[0]
     monkeypatch.setattr(sys.modules[SparsePosterior.__module__], "BASIS_POINTS", 20)
     monkeypatch.setattr(sys.modules[SparsePosterior.__module__], "CROSS_NUMBERS", 400 * 20)
-    expected = kernel(points.double(), basis).numpy() @ np.linalg.solve(kernel(basis, basis), means)
+    expected = kernel(points.double(), basis) @ torch.linalg.solve(kernel(basis, basis), means.double())
     posterior = posterior_of(x, y, points)
     np.testing.assert_allclose(soft := posterior.gaussian()[0], expected, atol=1e-3)
     np.testing.assert_allclose(posterior.predictor.given(points, soft)(points), expected, atol=1e-3)

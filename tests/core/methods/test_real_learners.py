@@ -40,8 +40,9 @@ def test_counts_that_depend_on_the_hour_and_the_day_together(method, form):
     hour, day, warmth = rng.integers(24, size=n), rng.integers(7, size=n), rng.normal(15, 8, n).round(1)
     busy = np.where(day < 5, np.isin(hour, [8, 17, 18]), 0.6 * (abs(hour - 14) < 4))
     x, y = np.c_[hour, day, warmth, rng.random(n).round(2)], rng.poisson((20 + 300 * busy) * np.exp(warmth / 40))
-    ours, random = beside_random_rows(REGRESSOR, r2_score, x, 1.0 * y, form, method=method, m=500)
-    assert ours > random - 0.02  # one draw of random rows varies by 0.035
+    scored = partial(beside_random_rows, REGRESSOR, r2_score, x, 1.0 * y, form, method=method, m=500)
+    ours, random = np.mean([scored(seed=seed) for seed in range(2)], 0)  # one set's score varies by 0.04
+    assert ours > random
 
 
 @both_forms

@@ -1,9 +1,5 @@
 """The choice of a device, with stand-ins for a card that is too old or too full, and the threads' way of waiting."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -48,12 +44,3 @@ def test_a_card_that_fills_up_gives_a_remedy():
 
     with pytest.raises(decoct.OutOfMemory, match="device='cpu'"):
         decoct.distill(X, progress=overflow, **QUICK)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="torch has another OpenMP library here")
-@pytest.mark.parametrize(("given", "spins"), [({}, 300), ({"OMP_WAIT_POLICY": "PASSIVE"}, 0)])
-def test_idle_threads_soon_sleep_unless_the_user_has_a_say(given, spins):
-    settings = {name: value for name, value in os.environ.items() if "OMP_" not in name}
-    settings |= given | {"OMP_DISPLAY_ENV": "VERBOSE"}
-    shown = subprocess.run([sys.executable, "-c", "import decoct, torch"], env=settings, capture_output=True, text=True)
-    assert f"GOMP_SPINCOUNT = '{spins}'" in shown.stderr

@@ -18,7 +18,6 @@ LANDMARKS_PER_POINT = 6
 FEWEST_LANDMARKS = 1_024
 CANDIDATES = 4_096  # the rows that output="rows" picks from. They stand for the data too, far closer than m rows can.
 HERDING_PASSES = 16
-COARSE_WIDTH = 256  # from here on the products outweigh the rest of a kernel, and their rounding averages out
 TELLING_WIDTH = 64  # latents this wide calibrate a sample as well as the rows themselves
 
 
@@ -38,7 +37,7 @@ def matching_points(problem: Problem, tick: Tick) -> Fitted:
 
 def _real_rows(problem: Problem, tick: Tick) -> Fitted:
     """Real rows are their own decoding, so they are matched to the data itself and not to its latents."""
-    kernel, found = joint_kernel(problem, problem.rows, coarse=problem.rows.shape[1] >= COARSE_WIDTH), []
+    kernel, found = joint_kernel(problem, problem.rows), []
     size, passes = problem.scaled(CANDIDATES, 0.5), problem.scaled(HERDING_PASSES)
     places = problem.latents if problem.latents.shape[1] >= TELLING_WIDTH else problem.rows
     on_places, places = joint_kernel(problem, places), with_labels(places, problem.targets)

@@ -18,9 +18,8 @@ FINEST_SHARES = (0.02, 0.25)
 SHARE_STEP = 0.1
 
 
-def named_kernel(name: KernelName, widths: Sequence[float], shares: Sequence[float] | None, coarse: bool) -> Kernel:
-    """`coarse` allows three-digit products, for sums that only rank rows."""
-    return Quadratic(widths, shares) if name == "quadratic" else RADIAL[name](widths, shares, coarse=coarse)
+def named_kernel(name: KernelName, widths: Sequence[float], shares: Sequence[float] | None) -> Kernel:
+    return Quadratic(widths, shares) if name == "quadratic" else RADIAL[name](widths, shares)
 
 
 def automatic_widths(rows: Tensor, m: int) -> tuple[list[float], list[float]]:

@@ -20,7 +20,8 @@ from decoct.numerics.kernels.sums import uniform
 from decoct.progress import Tick
 
 DECODER_STEPS = 40
-DECODER_BATCH, DECODER_POINTS = 512, 1_024  # in a step. Twice as many rows came no nearer.
+DECODER_BATCH, DECODER_POINTS = 512, 1_024  # in a step. Twice as many rows lower the DMMD by under 0.001.
+BATCH_NUMBERS, SMALLEST_BATCH = 2**24, 64  # very wide rows take longer to copy than more of them are worth
 DECODER_WIDTHS = (1.3, 0.45)  # times the median distance; one width alone gets gamed
 DECODER_RATE = 0.2  # times the rows' spread, per step and for the whole correction
 DECODER_MOMENTUM = 0.7  # the usual 0.9 still overshoots at the end of so few steps
@@ -39,10 +40,11 @@ def fit_decoder(problem: Problem, domain: Domain, points: Tensor, tick: Tick) ->
     scales = points.std(0, correction=0).clamp(min=1e-3) * points.shape[1] ** 0.5
     inputs, steps = points / scales, problem.scaled(DECODER_STEPS)
     weight, bias = points.new_zeros(points.shape[1], rows.shape[1]), torch.zeros_like(centre)
-    first = torch.arange(min(DECODER_BATCH, len(rows)), device=device)
+    size = min(DECODER_BATCH, max(SMALLEST_BATCH, BATCH_NUMBERS // rows.shape[1]))
+    first = torch.arange(min(size, len(rows)), device=device)
 
     def loss(done: Tensor) -> Tensor:
-        batch = rows[(first + (done * steps).round().long() * DECODER_BATCH) % len(rows)]
+        batch = rows[(first + (done * steps).round().long() * size) % len(rows)]
         some = torch.randperm(len(points), generator=problem.generator, device=device)[:DECODER_POINTS]
         decoded = torch.addmm(plain[some] + bias, inputs[some], weight).clamp(low, high)
         # Giving each batch the data's own mean removes most of its sampling noise.

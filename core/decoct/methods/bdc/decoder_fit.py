@@ -13,7 +13,7 @@ from decoct.encoders.interface import Codec
 from decoct.encoders.layers import Affine, corrected, run
 from decoct.methods.contract import Problem
 from decoct.numerics.descent import adam
-from decoct.numerics.distances import WIDTH_ROWS, median_distance, spread
+from decoct.numerics.distances import median_distance, spread
 from decoct.numerics.kernels.mmd import mmd, mmd_loss
 from decoct.numerics.kernels.radial import Gaussian
 from decoct.numerics.kernels.sums import uniform
@@ -32,15 +32,15 @@ def fit_decoder(problem: Problem, domain: Domain, points: Tensor, tick: Tick) ->
     """The codec with an affine correction after its decoder, fitted on DMMD through the clip to the valid range."""
     rows, codec, device = problem.rows, problem.codec, points.device
     median, low, high = median_distance(rows), rows.new_tensor(domain.low), rows.new_tensor(domain.high)
-    rebuilt = run(codec.decoder, problem.latents[:WIDTH_ROWS]).clamp(low, high)
-    if mmd(Gaussian([median]), rows[:WIDTH_ROWS], rebuilt) < NOISE_FLOOR:
+    size = min(DECODER_BATCH, max(SMALLEST_BATCH, BATCH_NUMBERS // rows.shape[1]))
+    rebuilt = run(codec.decoder, problem.latents[:size]).clamp(low, high)
+    if mmd(Gaussian([median]), rows[:size], rebuilt) < NOISE_FLOOR:
         return codec
     kernel = Gaussian([median * each for each in DECODER_WIDTHS], coarse=True)
     centre, plain = rows.mean(0), run(codec.decoder, points)
     scales = points.std(0, correction=0).clamp(min=1e-3) * points.shape[1] ** 0.5
     inputs, steps = points / scales, problem.scaled(DECODER_STEPS)
     weight, bias = points.new_zeros(points.shape[1], rows.shape[1]), torch.zeros_like(centre)
-    size = min(DECODER_BATCH, max(SMALLEST_BATCH, BATCH_NUMBERS // rows.shape[1]))
     first = torch.arange(min(size, len(rows)), device=device)
 
     def loss(done: Tensor) -> Tensor:

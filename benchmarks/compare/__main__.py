@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))  # for services.py, which starts a server
 from bench import Bench
-from sections import devices, features, interfaces, launches, peers, shapes, targets
+from sections import devices, efforts, features, interfaces, launches, peers, shapes, targets
 
 ROOT = Path(__file__).parents[2]
 SECTIONS = {
@@ -17,6 +17,7 @@ SECTIONS = {
     "features": features.run,
     "start-up": features.start_up,
     "shapes": shapes.run,
+    "efforts": efforts.run,
     "overheads": targets.overheads,
     "kernels": targets.kernels,
     "sample": targets.sample,

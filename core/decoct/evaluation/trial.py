@@ -25,10 +25,11 @@ class Standing:
     @property
     def merit(self) -> tuple[bool, float]:
         """No learner may be clearly behind. After that, a likely loss in one counts as much as a gain in all."""
-        # The first learner's probabilities count alone, and the others' only if they spoil the mean.
+        # The first learner is the likeliest. Its gain counts twice and its probabilities alone, where the others'
+        # probabilities count only if they spoil the mean.
         worse = [self.losses[0], self.losses.mean()] if len(self.losses) else []
         setbacks = float(np.r_[-self.gains - self.noises / 2, worse].clip(0).sum())
-        return bool((self.gains >= -self.noises).all()), float(self.gains.mean()) - setbacks
+        return bool((self.gains >= -self.noises).all()), float(np.r_[self.gains[0], self.gains].mean()) - setbacks
 
 
 def shortfall(scores: np.ndarray, metric: str) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 from decoct.numerics.distances import HEAD_ROWS
 
 FEWEST_SWAPS, SWAPPED = 24, 1 / 12  # in each step, and as a share of the spare rows
+DAMPING = 2.0  # rows for each column. With fewer, mending the linear fit would cost the responses all else they say.
 WIDEST = 2_048  # whitening more columns takes longer than all else
 
 
@@ -38,3 +39,9 @@ class Balance:
             gradient += np.outer(x[new], errors[new]) - np.outer(x[old], errors[old])
             chosen[old], sizes[[old, new]] = new, np.inf
         return chosen
+
+    def excess(self, rows: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        """The least that must be taken off these rows' responses, to mend what swaps have left of the gradient."""
+        x = self._rows[rows]
+        gram = x.T @ x + DAMPING * x.shape[1] * np.eye(x.shape[1], dtype=np.float32)
+        return x @ np.linalg.solve(gram, x.T @ (responses - self._answers[rows]))

@@ -123,6 +123,9 @@ class Lessons:
         if balance is None:
             return ranked[:m]
         movable = np.isin(ranked.rows[:m], new.rows) | (np.arange(m) >= m - (SPARES - 1) * count)
-        return ranked[
+        now = ranked[
             balance.choose(ranked.rows, syllabus.values(ranked.targets), syllabus.strata(ranked.targets), movable)
         ]
+        if self._small or not syllabus.task.has_quantities:  # a small set's pupils include the linear model
+            return now
+        return syllabus.selection(now.rows, now.wished - balance.excess(now.rows, now.targets))

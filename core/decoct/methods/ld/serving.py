@@ -3,12 +3,14 @@
 import numpy as np
 
 from decoct.evaluation.scorer import Examples
+from decoct.evaluation.trial import Standing
 from decoct.learners import LEARNERS
 from decoct.learners.learner import Setting
 from decoct.learners.parallel import side_by_side
 from decoct.methods.contract import Fitted, Problem
 from decoct.methods.judging import standings, without_validation
 from decoct.methods.ld.balance import Balance
+from decoct.methods.ld.choice import best_set
 from decoct.methods.ld.lessons import SMALL_SET, Lessons, pace_for
 from decoct.methods.ld.pools import LatentPool, Pool, RowPool
 from decoct.methods.ld.pupils import pupils_for
@@ -41,14 +43,12 @@ def serve_learners(problem: Problem, tick: Tick) -> Fitted:
     data, plain = pool.examples(problem), pool.plain(rng, part(tick, 0.35, 0.4))
     if problem.task.takes_lessons and problem.task.outputs <= MOST_OUTPUTS:
         taught, losses["lessons"] = _taught(problem, pool, data, plain, smooth, rng, part(tick, 0.4, 0.9))
-    sets, named = [*taught, *smooth, plain], problem.options.learner if problem.learner else None
-    found = standings(problem, data, [each.examples for each in sets], named, part(tick, 0.9, 1))
-    # The plain set is only a fallback. It gains a little in every learner, where the others gain much in trees.
-    ranks = [
-        (safe, gain > 0 and each is not plain, gain)
-        for each, (safe, gain) in zip(sets, (one.merit for one in found), strict=True)
-    ]
-    return problem.fitted(sets[ranks.index(max(ranks))], losses)
+    named = problem.options.learner if problem.learner else None
+
+    def trial(sets: list[Drafts], step: Tick) -> list[Standing]:
+        return standings(problem, data, [each.examples for each in sets], named, step)
+
+    return problem.fitted(best_set([*taught, *smooth], plain, trial, problem.task, rng, part(tick, 0.9, 1)), losses)
 
 
 def _gradients_help(problem: Problem) -> bool:

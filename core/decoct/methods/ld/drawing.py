@@ -25,7 +25,6 @@ EFFORT_POWER = 0.75  # more steps gain slowly, and fewer lose fast
 EPOCHS = 100  # on few images, more steps only learn them by heart
 WIDTHS = (16, 24, 96)  # the last block sets how many features there are, and costs least
 PLAIN_WIDTHS, PLAIN_SHARE = (12, 32), 0.5  # a second build, so that the images do not serve one alone
-HIGH_EFFORT_GAIN = {"cpu": 1, "cuda": 4}  # a card takes this many times the widths, the batch and the steps
 POOL, POOL_BATCH, POOL_RATE = 4, 50, 0.02
 LIFE = 0.5  # a network's steps for each image of the set. If it lasts longer, the images come to suit its quirks.
 PENALTY = 0.5  # of the features' energy
@@ -71,14 +70,12 @@ def draw_images(problem: Problem, points: Tensor, targets: Tensor, tick: Tick) -
     real = shrunk(problem.rows, decoder.shape, decoder.size)
     mean, deviation = channel_levels(head(real), decoder.size)
 
-    gain = HIGH_EFFORT_GAIN[real.device.type] if problem.options.effort == "high" else 1
-    whole = min(gain * BATCH, len(real))
+    whole = min(BATCH, len(real))
     steps = min(STEPS * max(1.0, SMALL_SET / problem.m) ** SMALL_POWER, EPOCHS * len(real) / whole)
-    batch, steps = round(whole * min(1.0, STEPS / steps)), gain * problem.scaled(steps, EFFORT_POWER)
-    usual = Build(decoder.size, tuple(gain * each for each in WIDTHS))
-    plain = Build(decoder.size, tuple(gain * each for each in PLAIN_WIDTHS), normalised=False)
+    batch, steps = round(whole * min(1.0, STEPS / steps)), problem.scaled(steps, EFFORT_POWER)
+    usual, plain = Build(decoder.size, WIDTHS), Build(decoder.size, PLAIN_WIDTHS, normalised=False)
     pool = Pool(usual, task, round(LIFE * min(problem.m, EPISODE_IMAGES)), generator)
-    episodes, values = Episodes(problem, targets, batch, gain * EPISODE_IMAGES), task.values(targets)
+    episodes, values = Episodes(problem, targets, batch, EPISODE_IMAGES), task.values(targets)
 
     def loss(done: Tensor) -> Tensor:
         some, rows, columns = episodes.draw()

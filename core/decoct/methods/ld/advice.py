@@ -34,16 +34,17 @@ def advise(
     # A real row comes with its own label, where a synthetic one takes the label that is wanted.
     own = syllabus.values(syllabus.rows.targets[judges]) if syllabus.pool.real else None
     if syllabus.task.classes is None:
-        odds = _response_odds(aim, exam.steering, own) + gains
+        odds = _response_odds(aim, exam, own) + gains
     else:
         odds = _class_odds(aim, exam.steering, own, sureness, gains)
     shift = _standard(pull[:m]).clip(-3, 3) * ((aim - exam.steering) ** 2).mean(0) ** 0.5
     return Advice(odds, need.argsort().argsort() / m, shift)
 
 
-def _response_odds(aim: np.ndarray, answers: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+def _response_odds(aim: np.ndarray, exam: Exam, own: np.ndarray | None) -> np.ndarray:
     """By squared error."""
-    errors = ((aim - answers) ** 2).sum(1, keepdims=True) + TINY
+    answers = np.array([each for each in (exam.steering, exam.beside) if each is not None])
+    errors = ((aim - answers) ** 2).sum((0, 2))[:, None] + TINY
     return np.log(errors) - (0 if own is None else ((own - aim) ** 2).sum(1, keepdims=True) / errors.mean())
 
 

@@ -16,6 +16,7 @@ from decoct.progress import Tick, part
 SMALL_SET = 400  # rows. In such a set one step can undo much, so it is kept only if it helps.
 CAREFUL = 0.3  # of a larger set's steps, the last, are kept only then too
 EXCHANGED = 0.12  # of the set, in the first step
+GENTLY_EXCHANGED = 0.05  # where responses serve smooth learners too, whose fit a longer step undoes
 SLOWING = 0.85  # the last step is this much smaller
 HEAT = 0.03  # a first step is kept if it loses less than this share
 SURENESS = 40.0  # the power of the teacher's chance in a row's odds. It falls while the pupils are too sure themselves.
@@ -114,7 +115,7 @@ class Lessons:
         )
         if not len(free):
             return now
-        count = max(1, round(EXCHANGED * size * m))
+        count = max(1, round((EXCHANGED if marked.exam.beside is None else GENTLY_EXCHANGED) * size * m))
         picks = free[np.argsort(-odds[free].max(1))[: SPARES * count]]
         labels = syllabus.aim[judges[picks]] if syllabus.task.classes is None else odds[picks].argmax(1)[:, None]
         new = syllabus.selection(judges[picks], labels)

@@ -14,6 +14,7 @@ from decoct.evaluation.trial import shortfall
 from decoct.learners.boosting import BOOSTING, affordable_bins
 from decoct.learners.learner import Learner, Setting
 from decoct.learners.leaves import FrozenBooster
+from decoct.learners.linear import LINEAR
 from decoct.learners.parallel import Fits
 from decoct.methods.contract import Problem
 from decoct.methods.judging import common_learners
@@ -32,6 +33,7 @@ class Exam:
     answers: list[np.ndarray]  # of each learner that is served
     steering: np.ndarray  # the answers whose errors new rows should mend: responses or probabilities
     boosted: bool  # whether the boosters are served themselves
+    beside: np.ndarray | None = None  # the mean response of the learners beside those, whose errors count too
 
     def influence(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """On the errors, as `FrozenBooster` gives it, with every booster counting the same."""
@@ -58,8 +60,11 @@ class Pupils:
         )
         boosters, answers = found[: len(kinds)], found[len(kinds) :]
         if self.boosted:
+            # No new row mends a linear model's errors.
+            mendable = [each for each, learner in zip(answers, self.others, strict=True) if learner is not LINEAR]
+            beside = np.mean(mendable, 0) if mendable and task.classes is None else None
             answers = [*(each.answers for each in boosters), *answers]
-            return Exam(boosters, answers, (answers[0] + answers[1]) / 2, boosted=True)
+            return Exam(boosters, answers, (answers[0] + answers[1]) / 2, boosted=True, beside=beside)
         as_it_is = task.classes is None or self.others[0].gives_chances
         steering = answers[0] if as_it_is else np.eye(task.outputs)[answers[0].argmax(1)]
         return Exam(boosters, answers, steering, boosted=False)

@@ -46,8 +46,10 @@ def try_sets(
     # (learners, sets and then draws, the validation rows and then each resample)
     short = np.array([[shortfall(one.scores, scorer.metric) for one in each] for each in outcomes.values()])
     usual = short[:, len(sets) :].mean(1, keepdims=True)
-    gains = (usual - short[:, : len(sets)]) / max(usual[..., 0].mean(), 1e-6)
-    noises = CONFIDENCE * np.nanstd(gains[..., 1:], axis=2)
+    gains, luck = np.split((usual - short) / max(usual[..., 0].mean(), 1e-6), [len(sets)], 1)
+    # As in the verdict, both the validation rows and the few draws add to the noise.
+    of_draws = luck[..., 0].var(1, keepdims=True) / max(1, len(random) - 1)
+    noises = CONFIDENCE * (np.nanvar(gains[..., 1:], axis=2) + of_draws) ** 0.5
     logs = np.array([_log_losses(each) for name, each in outcomes.items() if _is_calibrated(name, each, names)])
     logs = logs.reshape(-1, len(sets) + len(random))
     losses = logs[:, : len(sets)] / np.maximum(logs[:, len(sets) :].mean(1, keepdims=True), 1e-6) - 1
